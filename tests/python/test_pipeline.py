@@ -129,3 +129,25 @@ def test_provenance_records_versions_and_options():
 def test_a_bad_option_is_named(option):
     with pytest.raises(schilda.InputError, match=next(iter(option))):
         annotate(BLOOD, **option)
+
+
+@pytest.mark.parametrize("tissue", [None, "pancreas", "healthy pancreas", "tumour-free lung"])
+def test_markers_alone_name_no_tumour(tissue):
+    carcinoma = [
+        "KRT8",
+        "KRT18",
+        "KRT19",
+        "EPCAM",
+        "CD24",
+        "KRT7",
+        "MDK",
+        "CLDN4",
+        "S100P",
+        "CEACAM6",
+        "CEACAM5",
+        "PRAME",
+    ]
+    lists = {"pure": carcinoma, "mixed": ["CD3D", "CD3E", "CD2", "TRAC", "IL7R", *carcinoma[5:]]}
+    table = schilda.annotate(lists, tissue=tissue).table
+    assert not {"CL:0001063", "CL:0001064"} & {*table.cl_id, *table.second_cl_id}
+    assert schilda.annotate(lists, tissue="lung cancer").table.cl_id[0] == "CL:0001064"

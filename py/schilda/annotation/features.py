@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from schilda.annotation.clusters import Clusters
-from schilda.annotation.habitat import COMMON, Habitat, find_habitat
+from schilda.annotation.habitat import COMMON, Habitat, find_habitat, possible_types
 from schilda.annotation.support import OPINIONS, OTHER_SPECIES, Support, as_query, rank_weights, support_of
 from schilda.annotation.weights import softmax
 from schilda.graph.knowledge import Graph
@@ -45,8 +45,12 @@ def shortlist(
     fit *= np.where(support.ranked.is_mouse == (clusters.species == "mouse"), 1, OTHER_SPECIES).astype(
         np.float32
     )
+    possible = possible_types(graph, clusters.site) | support.users
+    fit *= possible[support.ranked.term]
     match = support.ranked.best(fit, size)
-    opinions = {name: lists.best(lists.fit(query), size) for name, lists in support.opinions.items()}
+    opinions = {
+        name: lists.best(lists.fit(query), size) * possible for name, lists in support.opinions.items()
+    }
     top = np.maximum(match.max(axis=1, keepdims=True), 1e-6)
     given = support.given_markers_found(clusters)
     if given is not None:
@@ -67,7 +71,7 @@ def shortlist(
     promise += 0.3 * (here / top + habitat.usage + under * (graph.notes.usage > 0))
     if detected is not None:
         promise += 0.7 * detected
-    terms = _leading(promise, graph)
+    terms = _leading(np.where(possible, promise, -1), graph)
     features = (
         _marker_features(terms, match / top, here / top, opinions, query, graph)
         | _prior_features(terms, habitat, graph)

@@ -10,6 +10,7 @@ from schilda.graph.knowledge import Graph
 from schilda.graph.tissues import Site
 
 MALIGNANT = "CL:0001064"
+NEOPLASTIC = "CL:0001063"
 WHOLE_BODY = "UBERON:0000468"
 COMMON = 0.7
 
@@ -25,6 +26,14 @@ class Habitat:
     usage: np.ndarray
     foreign: np.ndarray
     closeness: np.ndarray
+
+
+def possible_types(graph: Graph, site: Site) -> np.ndarray:
+    """A tumour's markers are those of the tissue it arose from, so they alone must never name one."""
+    possible = np.ones(len(graph.cell_types), bool)
+    if not site.tumour and NEOPLASTIC in graph.cell_types.index:
+        possible[graph.cell_types.descendants(graph.cell_types.index[NEOPLASTIC])] = False
+    return possible
 
 
 def find_habitat(graph: Graph, site: Site, first_guess: np.ndarray) -> Habitat:
@@ -45,7 +54,7 @@ def find_habitat(graph: Graph, site: Site, first_guess: np.ndarray) -> Habitat:
     foreign = _foreign(graph, site) & (usage == 0)
     if site.tumour and MALIGNANT in graph.cell_types.index:
         usage[graph.cell_types.index[MALIGNANT]], foreign[graph.cell_types.index[MALIGNANT]] = COMMON, False
-    return Habitat(usage.astype(np.float32), foreign, closeness)
+    return Habitat((usage * possible_types(graph, site)).astype(np.float32), foreign, closeness)
 
 
 def _named_organs(graph: Graph, site: Site, organs: np.ndarray) -> np.ndarray:
