@@ -9,19 +9,19 @@ released_before=2027-01-01
 newest_python=3.14
 
 selection=(
-    dependencies.py                                                    # anndata, dask, numba, zarr
-    tenx.py::test_each_form_gives_the_markers_of_its_genes             # h5py, scipy
-    formats.py                                                         # numpy, pandas, pyarrow
-    cli.py::test_progress_shows_on_a_terminal                          # rich
-    cli.py::test_cells_are_labelled_in_place_when_asked                # typer
-    cli.py::test_help_has_an_example
-    llm_live.py                                                        # anyio, openai, pydantic
-    marker_tables.py::test_files_written_by_r_give_the_planted_markers # rdata
-    marker_tables.py::test_workbook_with_a_sheet_per_cluster           # python-calamine
-    neo4j_session.py                                                   # neo4j
-    outputs.py::test_formulas_are_text_in_a_workbook                   # xlsxwriter
-    reports.py::test_hostile_text_stays_text                           # jinja2, matplotlib
-    studying.py::test_smote_makes_new_cells_between_two_of_their_type  # scikit-learn
+    test_dependencies.py # anndata, dask, numba, zarr
+    io/cells/test_tenx.py::test_each_form_gives_the_markers_of_its_genes # h5py, scipy
+    test_formats.py # numpy, pandas, pyarrow
+    cli/test_cli.py::test_progress_shows_on_a_terminal # rich
+    cli/test_cli.py::test_cells_are_labelled_in_place_when_asked # typer
+    cli/test_cli.py::test_help_has_an_example
+    llm/test_live.py # anyio, openai, pydantic
+    io/markers/test_marker_tables.py::test_files_written_by_r_give_the_planted_markers # rdata
+    io/markers/test_marker_tables.py::test_workbook_with_a_sheet_per_cluster # python-calamine
+    graph/test_neo4j_session.py # neo4j
+    io/test_outputs.py::test_formulas_are_text_in_a_workbook # xlsxwriter
+    report/test_report.py::test_hostile_text_stays_text # jinja2, matplotlib
+    classifier/test_study.py::test_smote_makes_new_cells_between_two_of_their_type # scikit-learn
 )
 
 fail() {
@@ -75,7 +75,7 @@ mkdir -p "$(dirname "$home")"
     wanted | cmp --silent - "$home/installed" || install
 } 9>"$home.lock" >&2
 
-(($#)) || set -- "${selection[@]/#/tests/python/test_}"
+(($#)) || set -- "${selection[@]/#/tests/python/}"
 
 # Old libraries call what their own dependencies have since deprecated.
 options=()

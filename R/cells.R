@@ -24,7 +24,7 @@ check_has_cells <- function(x, name = "x") {
     }
 }
 
-# py/schilda/io/r_cells.py reads this, and chooses among the matrices.
+# py/schilda/io/r/cells.py reads this, and chooses among the matrices.
 describe_cells <- function(x, group.by = NULL, assay = NULL, layer = NULL,
                            symbols = TRUE) {
     check_text(assay, "assay")

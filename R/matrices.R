@@ -1,6 +1,6 @@
 # The core reads a dgCMatrix where it lies, and asks for any other matrix in
 # blocks of columns.
-# py/schilda/io/r_matrices.py is the other end.
+# py/schilda/io/r/matrices.py is the other end.
 
 DENSE_BLOCK <- 2^22
 

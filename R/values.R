@@ -1,4 +1,4 @@
-# Values to and from the core, as JSON. py/schilda/io/r_values.py is the other
+# Values to and from the core, as JSON. py/schilda/io/r/values.py is the other
 # end. reticulate's own conversions differ between its releases, so only text
 # and bytes cross.
 

@@ -2,7 +2,7 @@
 
 import re
 
-from tests.python.scripted_server import ScriptedServer, answering, delayed
+from tests.python.support.scripted_server import ScriptedServer, answering, delayed
 
 SENTENCE = "Knockout of {} reduced phagocytosis in microglia."
 _FINDING = {

@@ -11,10 +11,10 @@ from sklearn.linear_model import LogisticRegression
 
 from knowledge.fit import cases
 from knowledge.fit.cases import Dataset
-from schilda.annotation import mixtures
-from schilda.annotation.evidence import Evidence
-from schilda.annotation.features import Features
-from schilda.annotation.graph_decider import GraphDecider
+from schilda.annotation.decide import mixtures
+from schilda.annotation.decide.graph_decider import GraphDecider
+from schilda.annotation.decide.scores import Evidence
+from schilda.annotation.evidence.shortlist import Features
 from schilda.annotation.options import Options
 from schilda.annotation.pipeline import gather
 from schilda.annotation.weights import INTERCEPT, Weights, score

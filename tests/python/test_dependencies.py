@@ -13,9 +13,9 @@ from scipy import sparse
 from typer.testing import CliRunner
 
 import schilda
-from schilda import health
+from schilda.api import doctor
 from schilda.cli import app
-from tests.python.cell_samples import COUNTS, clustered, write_store
+from tests.python.support.cell_samples import COUNTS, clustered, write_store
 
 ROOT = Path(__file__).parents[2]
 FROM_EXTRAS = {"anndata2ri", "dask", "distributed", "rpy2", "torch"}
@@ -33,9 +33,9 @@ def imported_by(path):
 def test_the_libraries_imported_are_those_declared_and_checked_by_doctor():
     modules = {name.partition(".")[0] for path in (ROOT / "py").rglob("*.py") for name in imported_by(path)}
     libraries = modules - sys.stdlib_module_names - FROM_EXTRAS - {"schilda"}
-    assert libraries | THROUGH_PANDAS == set(health.REQUIRED)
+    assert libraries | THROUGH_PANDAS == set(doctor.REQUIRED)
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    assert {re.match(r"[\w-]+", line)[0] for line in declared} == set(health.REQUIRED.values())
+    assert {re.match(r"[\w-]+", line)[0] for line in declared} == set(doctor.REQUIRED.values())
 
 
 def test_a_missing_argument_is_refused_before_the_command_runs():

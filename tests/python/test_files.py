@@ -9,10 +9,10 @@ import threading
 from pathlib import Path
 
 import pytest
-from textbook import contents
 
 from schilda import InputError
 from schilda.files import check_writable, locked, replacing, scratch_folder
+from tests.python.support.textbook import contents
 
 STOPPED = """
 import os, signal, sys

@@ -6,13 +6,13 @@ import shutil
 
 import anndata
 import pytest
-from textbook import BLOOD, FORMATS
 
 import schilda
-from schilda.graph.property_graph import EDGES, NODES
-from schilda.io import eutils
+from schilda.graph.neo4j.property_graph import EDGES, NODES
+from schilda.io.literature import eutils
 from schilda.llm.batch import Batch
 from schilda.llm.dialect import Refused
+from tests.python.support.textbook import BLOOD, FORMATS
 
 LINEAGES = {"T": "T cell", "B": "B cell", "monocyte": "monocyte"}
 

@@ -7,14 +7,14 @@ from dataclasses import replace
 
 import anndata
 import pytest
-from manual_pages import PAGES, ROOT, examples, run_page
-from manual_samples import PAPERS, starting_names, write_samples
-from pubmed_server import PubMedServer
 
 from benchmarks.speed.model_server import model_server
 from docs import reference
-from schilda.io import neurocellkg
+from schilda.io.knowledge import neurocellkg
 from schilda.llm.providers import PROVIDERS
+from tests.python.support.manual_pages import PAGES, ROOT, examples, run_page
+from tests.python.support.manual_samples import PAPERS, starting_names, write_samples
+from tests.python.support.pubmed_server import PubMedServer
 
 TUTORIAL = ROOT / "docs" / "tutorial.md"
 

@@ -1,10 +1,10 @@
 import itertools
 
 import pytest
-from link_samples import planted
 
 import schilda
 from schilda import progress
+from tests.python.support.link_samples import planted
 
 
 def test_a_pulse_repeats_the_latest_report_once_it_is_stale(monkeypatch):

@@ -2,7 +2,7 @@ import numpy as np
 
 from schilda.classifier.models import Training
 from schilda.classifier.study.seurat import transfer_labels
-from tests.python.typed_cells import logged, typed_cells
+from tests.python.support.typed_cells import logged, typed_cells
 
 
 def test_seurat_scores_each_cell_in_the_right_column():

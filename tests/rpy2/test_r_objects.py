@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import schilda
+from schilda.io.r.session import call_r
 from schilda.io.r_objects import labelled
-from schilda.io.r_session import call_r
 
 DEMO = Path(schilda.__file__).parent / "data" / "pancreas.h5ad"
 # R, once embedded, changes the library path that children would inherit.

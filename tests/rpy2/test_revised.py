@@ -3,8 +3,8 @@ from typer.testing import CliRunner
 
 import schilda
 from schilda.cli import app
+from schilda.io.r.session import call_r
 from schilda.io.r_objects import labelled, open_object, write_object
-from schilda.io.r_session import call_r
 
 
 def test_the_command_corrects_an_r_object(saved, tmp_path):

@@ -14,12 +14,12 @@ from typer.testing import CliRunner
 import schilda
 from schilda import GraphError, load_graph, progress
 from schilda.cli import app
-from schilda.graph import neo4j_pull, neo4j_push
-from schilda.graph.property_graph import EDGES, NODES, Edge, End
+from schilda.graph.neo4j import pull, push
+from schilda.graph.neo4j.property_graph import EDGES, NODES, Edge, End
 from schilda.graph.schema import TABLES
 from schilda.graph.store import write_graph
-from tests.python import test_graph_contract as contract
-from tests.python.test_graph_contract import TINY, assert_same
+from tests.python.graph import test_graph_contract as contract
+from tests.python.graph.test_graph_contract import TINY, assert_same
 
 ADDRESS = os.environ["SCHILDA_TEST_NEO4J_URL"]
 LOGIN = (os.environ["NEO4J_USERNAME"], os.environ["NEO4J_PASSWORD"])
@@ -70,7 +70,7 @@ def test_the_manuals_cypher_finds_rows():
 def test_a_repeated_push_leaves_one_copy(sample, monkeypatch):
     sample.push(ADDRESS)
     once = size()
-    monkeypatch.setattr(neo4j_push, "BATCH_ROWS", 7)
+    monkeypatch.setattr(push, "BATCH_ROWS", 7)
     sample.push(ADDRESS.replace("bolt", "neo4j") + "/neo4j")
     assert size() == once
     assert_same(load_graph(ADDRESS.replace("bolt", "neo4j")), sample)
@@ -197,13 +197,13 @@ def test_a_new_table_needs_one_line(tmp_path, monkeypatch):
     assert_same(load_graph(ADDRESS), load_graph(tmp_path / "more"))
     cited = cypher("MATCH (:Book {year: 2020})-[r:CITES]->(n) RETURN n.symbol, n.name ORDER BY r._row")
     assert cited == [["CD2", None], [None, "B cell"]]
-    monkeypatch.delitem(neo4j_pull.TABLES, "books")
+    monkeypatch.delitem(pull.TABLES, "books")
     with pytest.raises(GraphError, match="does not know: 'books'"):
         load_graph(ADDRESS)
 
 
 def test_a_part_of_every_bundled_table_survives_the_commands(tmp_path, monkeypatch):
-    monkeypatch.setattr(neo4j_push, "BATCH_ROWS", 500)
+    monkeypatch.setattr(push, "BATCH_ROWS", 500)
     bundled, part, pulled = load_graph(), tmp_path / "part", tmp_path / "pulled"
     tables = {name: bundled.table(name)[::50].to_pandas() for name in TABLES}
     write_graph(part, tables, name="part", sources=bundled.store.manifest["sources"])

@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 import schilda
-from tests.python.release_samples import TINY, write_release
-from tests.python.test_graph_contract import assert_same
+from tests.python.graph.test_graph_contract import assert_same
+from tests.python.support.release_samples import TINY, write_release
 from tests.servers.test_neo4j import ADDRESS, cypher
 
 

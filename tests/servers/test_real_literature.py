@@ -10,7 +10,7 @@ import schilda
 from schilda.literature.extraction import questions
 from schilda.llm import dialect
 from schilda.llm.client import Answer, Client
-from tests.python.pubmed_server import PubMedServer
+from tests.python.support.pubmed_server import PubMedServer
 
 ABSTRACT = "LPS increased IL-6 release in microglia."
 

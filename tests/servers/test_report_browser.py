@@ -1,16 +1,12 @@
 """The report in a real browser. It needs `chromium` on the PATH."""
 
 import shutil
-import sys
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import sync_playwright
 
 import schilda
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "python"))
-from report_samples import HOSTILE, NAMES, hostile_result
+from tests.python.support.report_samples import HOSTILE, NAMES, hostile_result
 
 # Playwright's own 30 s can pass on a busy machine.
 PATIENCE_MS = 300_000

@@ -11,7 +11,7 @@ import schilda
 from schilda.classifier.scbert.checkpoints import Checkpoint
 from schilda.classifier.scbert.network import Encoder, Reconstructor
 from schilda.classifier.scbert.settings import Size
-from tests.python.typed_cells import typed_cells
+from tests.python.support.typed_cells import typed_cells
 
 FORMATS = Path(__file__).parents[1] / "python" / "formats"
 SIZE = Size(genes=30, width=4, layers=1, batch=32, pretraining_epochs=2, epochs=30, learning_rate=0.01)

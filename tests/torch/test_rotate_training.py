@@ -6,7 +6,7 @@ import schilda
 from schilda.links.rotate import RotatESettings
 from schilda.links.rotate_training import Trainer, adversarial_loss, distances, head_chances
 from schilda.links.triples import HEAD, TAIL, Triples
-from tests.python.link_samples import frame, planted
+from tests.python.support.link_samples import frame, planted
 
 SMALL = {"model": "rotate", "dimension": 16, "negatives": 16, "learning_rate": 0.05, "margin": 3}
 

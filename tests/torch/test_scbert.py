@@ -12,7 +12,7 @@ from schilda import progress
 from schilda.classifier.scbert.network import Encoder, choose_masked, focal_loss
 from schilda.classifier.scbert.performer import linear_attention, orthogonal_features
 from schilda.classifier.scbert.settings import SIZES
-from tests.python.typed_cells import typed_cells
+from tests.python.support.typed_cells import typed_cells
 
 REFERENCE = typed_cells({"a": 60, "b": 40, "c": 12, "unknown": 16})
 QUERY = typed_cells({"a": 20, "b": 20, "c": 20}, seed=1)

@@ -3,19 +3,19 @@
 import logging
 from dataclasses import asdict
 
-from schilda.annotation.calls import decide
 from schilda.annotation.clusters import prepare
-from schilda.annotation.evidence import Evidence
-from schilda.annotation.facts import Facts
-from schilda.annotation.graph_decider import GraphDecider
-from schilda.annotation.look_alikes import moved, with_look_alikes
+from schilda.annotation.decide.calls import decide
+from schilda.annotation.decide.graph_decider import GraphDecider
+from schilda.annotation.decide.look_alikes import moved, with_look_alikes
+from schilda.annotation.decide.scores import Evidence
+from schilda.annotation.explain.facts import Facts
+from schilda.annotation.explain.table import result_table
 from schilda.annotation.markers import Markers
 from schilda.annotation.options import Options
-from schilda.annotation.result import Result
-from schilda.annotation.table import result_table
 from schilda.annotation.weights import Weights, fitted
 from schilda.graph.knowledge import Graph
 from schilda.llm.settings import LLM
+from schilda.result.result import Result
 from schilda.version import __version__
 
 logger = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ def annotate_markers(
     if llm is None:
         calls, record = decide(evidence, GraphDecider()), None
     else:
-        from schilda.annotation.model.run import decide_with_model
+        from schilda.annotation.llm.run import decide_with_model
 
         calls, record = decide_with_model(evidence, llm)
     provenance = {

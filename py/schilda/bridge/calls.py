@@ -8,11 +8,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import schilda
+from schilda.api.doctor import run_checks
 from schilda.errors import InputError
-from schilda.health import run_checks
 
 if TYPE_CHECKING:
-    from schilda.io.r_matrices import Fetch
+    from schilda.io.r.matrices import Fetch
 
 _UNKNOWN_OPTION = re.compile(r"unexpected keyword argument '(.+?)'")
 
@@ -47,7 +47,7 @@ def classifier_to_file(path: str, cells: Any, **options: Any) -> dict[str, Any]:
 
 
 def predict_from_file(path: str, cells: Any, **options: Any) -> dict[str, Any]:
-    from schilda.io.predicted import OPTIONAL_COLUMNS
+    from schilda.io.result.predicted import OPTIONAL_COLUMNS
 
     return {"table": schilda.load_classifier(path).predict(cells, **options), "optional": OPTIONAL_COLUMNS}
 
@@ -61,13 +61,13 @@ def knockout_tables(*args: Any, plot: str | None = None, **options: Any) -> dict
 
 def merged_subclusters(*args: Any, **options: Any) -> dict[str, Any]:
     """From the whole object's result and cells, and the subset's: the new result and its column of clusters."""
-    from schilda.io import subsets
+    from schilda.io.result import subsets
 
     return subsets.for_r(*subsets.merged_run(*args, **options))
 
 
 def reporter(name: str) -> Callable[..., Any]:
-    return lambda *args, **options: getattr(import_module("schilda.reports"), name)(*args, **options)
+    return lambda *args, **options: getattr(import_module("schilda.api.report"), name)(*args, **options)
 
 
 # What Python users reach through methods, or have no need of.
@@ -90,7 +90,7 @@ def answer(request: str, fetch: "Fetch") -> Any:
     """The value of the call in `request`, as data that JSON can hold."""
     if json.loads(request)["name"] == "run_checks":  # Must work where pandas does not.
         return [asdict(check) for check in run_checks()]
-    from schilda.io.r_values import from_r, to_r
+    from schilda.io.r.values import from_r, to_r
 
     return to_r(from_r(request, fetch, call))
 

@@ -8,7 +8,7 @@ from schilda.cli import model_options as llm
 from schilda.cli.options import Client, Clusters, GraphAddress, Groupby, Layer, Overwrite, given, pairs
 
 if TYPE_CHECKING:
-    from schilda.annotation.result import Result
+    from schilda.result.result import Result
 
 
 @llm.with_model_settings
@@ -66,7 +66,8 @@ def annotate(
       schilda annotate filtered_feature_bc_matrix --clusters clusters.csv
       schilda annotate markers.csv --model llama3.3 --base-url http://localhost:11434/v1
     """
-    from schilda.io import inputs, outputs, r_objects, stored_results
+    from schilda.io import inputs, outputs, r_objects
+    from schilda.io.result import stored_results
 
     has_cells = inputs.is_cells(source)
     read, paths = [source, clusters, markers, aucell, knowledge], output or []
@@ -78,9 +79,9 @@ def annotate(
     if has_cells and ".rds" in kinds:
         r_objects.check_experiment_writer()
     if report:
-        from schilda import reports
+        from schilda.api.report import SUFFIXES, report_on
 
-        outputs.check_output(report, reports.SUFFIXES, read)
+        outputs.check_output(report, SUFFIXES, read)
     x, groupby = inputs.with_clusters(source, clusters, groupby)
     # Cells that are opened here gain the result's columns, which only these outputs need.
     if report or ".h5ad" in kinds or not has_cells:
@@ -112,7 +113,7 @@ def annotate(
     for path in paths:
         _write(result, x, key_added, path)
     if report:
-        reports.report_on(result, x, report)
+        report_on(result, x, report)
     print(result.summary() if output else result.summary(most=None))
     for explanation in explanations:
         print(f"\n{explanation}")
@@ -127,7 +128,7 @@ def _write(result: "Result", x: Any, key: str, path: Path) -> None:
         outputs.write_result(result, x, path)
         return
     if not r_objects.needs_r(x):
-        from schilda.io.cell_copies import in_memory
+        from schilda.io.cells.cell_copies import in_memory
 
         x = r_objects.as_experiment(in_memory(inputs.open_cells(x)))
     r_objects.write_object(r_objects.labelled(x, result, key), path)

@@ -48,7 +48,7 @@ def build(
       schilda graph build atlas.h5ad --label cell_type --base bundled -o my-graph
     """
     from schilda.io import outputs
-    from schilda.io.label_terms import read_terms
+    from schilda.io.knowledge.label_terms import read_terms
 
     if labels:
         outputs.check_output(labels, outputs.TABLE_SUFFIXES, [terms, *(pathways or ())])

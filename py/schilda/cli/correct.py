@@ -41,7 +41,8 @@ def correct(
       schilda correct labelled.h5ad --set 3="B cell" -o corrected.h5ad
       schilda correct labelled.rds --labels edited.xlsx --roll-up lineage -o corrected.rds
     """
-    from schilda.io import outputs, r_objects, revised, stored_results
+    from schilda.io import outputs, r_objects
+    from schilda.io.result import revised, stored_results
 
     if not (labels or settings or roll_up or cellxgene):
         raise InputError("There is nothing to do. Give --labels, --set, --roll-up or --cellxgene.")

@@ -8,7 +8,7 @@ def doctor() -> None:
     Example:
       schilda doctor
     """
-    from schilda.health import run_checks
+    from schilda.api.doctor import run_checks
 
     checks = run_checks()
     for check in checks:

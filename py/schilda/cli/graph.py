@@ -97,9 +97,10 @@ def pull(
     Example:
       schilda graph pull bolt://localhost:7687 -o my-graph
     """
-    from schilda.graph import neo4j_pull, store
+    from schilda.graph import store
+    from schilda.graph.neo4j import pull
 
     store.check_destination(output)
-    contents = neo4j_pull.pull(address)
+    contents = pull.pull(address)
     contents.write(output)
     print(f"{contents.name}, version {contents.manifest['version']}, written to {output}.")

@@ -28,9 +28,9 @@ def knockout(
     Example:
       schilda knockout labelled.h5ad PTEN FKBP5 --groupby hilda_cell_type --group "microglial cell" -o genes.csv
     """
+    from schilda.api.knockouts import PLOT_SUFFIXES
     from schilda.files import real_path
     from schilda.io import outputs
-    from schilda.knockouts import PLOT_SUFFIXES
 
     kinds = [outputs.TABLE_SUFFIXES, outputs.TABLE_SUFFIXES, PLOT_SUFFIXES]
     for path, suffixes in zip((output, pathways, plot), kinds, strict=True):

@@ -39,7 +39,7 @@ def study(
       schilda classifier study cells.h5ad --label cell_type -o study
       schilda classifier study cells.h5ad --label cell_type --model scbert --against seurat --remedy none
     """
-    from schilda.studying import study_folder
+    from schilda.api.study import study_folder
 
     if output and any(study_folder(output).iterdir()) and not overwrite:
         raise InputError(f"The folder {output} has files already. Choose another, or add --overwrite.")

@@ -32,7 +32,8 @@ def merge_subclusters(
     Example:
       schilda merge-subclusters labelled.h5ad t_cells.h5ad --name T -o fine.h5ad
     """
-    from schilda.io import outputs, r_objects, stored_results, subsets
+    from schilda.io import outputs, r_objects
+    from schilda.io.result import stored_results, subsets
 
     outputs.check_output(output, stored_results.output_suffixes(source), [source, subset], overwrite)
     x = stored_results.opened(source)

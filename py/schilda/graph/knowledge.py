@@ -14,9 +14,10 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from schilda.errors import InputError, listed
-from schilda.graph import neo4j_pull, neo4j_push, profiles
+from schilda.graph import profiles
 from schilda.graph.genes import Genes
-from schilda.graph.neo4j_session import is_address, parse_address
+from schilda.graph.neo4j import pull, push
+from schilda.graph.neo4j.session import is_address, parse_address
 from schilda.graph.nodes import adjacency, positions
 from schilda.graph.ontology import Ontology
 from schilda.graph.schema import TABLES
@@ -103,7 +104,7 @@ class Graph:
     def push(self, address: str) -> None:
         """Make this the graph of a Neo4j server, logging in with NEO4J_USERNAME and NEO4J_PASSWORD."""
         parse_address(address)
-        neo4j_push.push(self._contents(), address)
+        push.push(self._contents(), address)
 
     def _contents(self) -> Contents:
         filed = dict.fromkeys((entry["table"], entry["source"]) for entry in self.store.manifest["files"])
@@ -248,7 +249,7 @@ def load_graph(graph: "Graph | str | Path | None" = None, *, without: Iterable[s
     if not isinstance(graph, str | os.PathLike | None):
         raise InputError(f"graph is {graph!r}. Give a graph's folder or address, or what load_graph returns.")
     if is_address(graph):
-        return Graph(neo4j_pull.local_copy(str(graph)), left_out)
+        return Graph(pull.local_copy(str(graph)), left_out)
     return _bundled(left_out) if graph is None else Graph(Store.open(Path(graph).expanduser()), left_out)
 
 

@@ -21,8 +21,8 @@ import pandas as pd
 from schilda.annotation.markers import Markers
 from schilda.annotation.ranking import markers_from_comparison
 from schilda.errors import InputError, listed
-from schilda.io import cells
-from schilda.io.groups import find_groups
+from schilda.io.cells import matrix_choice
+from schilda.io.cells.groups import find_groups
 from schilda.stats.expression import Expression
 from schilda.stats.markers import Comparison, compare_groups
 
@@ -66,7 +66,9 @@ class GroupedCells:
     @classmethod
     def of(cls, adata: "AnnData", groupby: str | None, layer: str | None) -> "GroupedCells":
         codes, groups = find_groups(adata.obs, groupby)
-        return cls(lambda: cells.find_expression(adata, layer), adata.obs_names, codes, groups, groupby)
+        return cls(
+            lambda: matrix_choice.find_expression(adata, layer), adata.obs_names, codes, groups, groupby
+        )
 
     def compare(self, client: Any = None) -> Comparison:
         return compare_groups(self.expression(), self.codes, self.groups, client)
@@ -104,7 +106,7 @@ def as_cells(x: Any, *, groupby: str | None = None, layer: str | None = None) ->
         labels = pd.Categorical.from_codes(x.codes, pd.Index(x.groups))
         return Cells(x.expression, pd.DataFrame({x.groupby or "identities": labels}, pd.Index(x.names)))
     adata = open_cells(x)
-    return Cells(lambda: cells.find_expression(adata, layer), adata.obs)
+    return Cells(lambda: matrix_choice.find_expression(adata, layer), adata.obs)
 
 
 def is_cells(x: Any) -> bool:
@@ -129,7 +131,7 @@ def open_cells(x: Any) -> "AnnData":
         )
     if not isinstance(x, str | os.PathLike):
         return x
-    from schilda.io import cell_files, tenx
+    from schilda.io.cells import cell_files, tenx
 
     path = Path(x).expanduser()
     if not path.exists():
@@ -148,7 +150,7 @@ def with_clusters(x: Any, clusters: Any, groupby: str | None) -> tuple[Any, str 
             "clusters goes with the path of a matrix, such as Cell Ranger's folder or .h5 file. For an object, "
             "put the clusters in a column and name it with groupby; for a marker table, leave clusters out."
         )
-    from schilda.io.cluster_tables import read_clusters
+    from schilda.io.cells.cluster_tables import read_clusters
 
     adata = open_cells(x)
     column = read_clusters(clusters, adata.obs_names, groupby)

@@ -10,9 +10,9 @@ from typing import Any
 
 import pandas as pd
 
-from schilda.annotation.result import Result
 from schilda.errors import InputError, listed
 from schilda.files import check_writable, real_path, replacing
+from schilda.result.result import Result
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".xlsx", ".parquet")
 # What a spreadsheet would run as a formula, with any quotes before it, so that escaping can be undone.
@@ -53,7 +53,7 @@ def write_result(result: Result, cells: Any, path: Path) -> None:
 
 
 def write_h5ad(cells: Any, path: Path) -> None:
-    from schilda.io.cell_copies import write_cells
+    from schilda.io.cells.cell_copies import write_cells
 
     with replacing(path) as draft:
         write_cells(cells, draft)

@@ -10,12 +10,13 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from schilda.annotation.result import Result
 from schilda.errors import SchildaError
 from schilda.files import replacing
-from schilda.io import r_values, rds
 from schilda.io.file_contents import first_bytes
-from schilda.io.r_session import INSTALL, call_r
+from schilda.io.r import values
+from schilda.io.r.session import INSTALL, call_r
+from schilda.io.tables import rds
+from schilda.result.result import Result
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -52,12 +53,12 @@ def exported(name: str, x: Any, *args: Any) -> Any:
         parts = call_r("serve_matrix", outbox, matrix, block)
         return [bytes(part.memoryview()) if block else part[0] for part in parts]
 
-    return r_values.from_r(call_r("export_value", name, outbox, open_object(x), *args)[0], fetch)
+    return values.from_r(call_r("export_value", name, outbox, open_object(x), *args)[0], fetch)
 
 
 def changed(name: str, x: Any, value: Any, *args: Any) -> Any:
     """The copy of an object in which the R function `name` has stored `value`."""
-    return call_r("import_value", name, open_object(x), json.dumps(r_values.to_r(value)), *args)
+    return call_r("import_value", name, open_object(x), json.dumps(values.to_r(value)), *args)
 
 
 def stored_result(x: Any, key: str) -> Result:

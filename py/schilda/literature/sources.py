@@ -13,7 +13,7 @@ import pyarrow as pa
 from schilda.errors import InputError
 from schilda.files import locked, real_path, writing
 from schilda.graph.knowledge import Graph, load_graph
-from schilda.graph.neo4j_session import is_address
+from schilda.graph.neo4j.session import is_address
 from schilda.graph.overlay import Overlay
 from schilda.graph.schema import LITERATURE_TABLES, TABLES
 from schilda.graph.store import MANIFEST, Readable, check_destination, read_manifest

@@ -9,11 +9,11 @@ from schilda.llm.answers import Verdicts, read_answers
 from schilda.llm.batch import Batch
 from schilda.llm.budget import Budget
 from schilda.llm.cache import Cache, cache_folder
-from schilda.llm.courier import Courier
 from schilda.llm.dialect import parameters
 from schilda.llm.dispatch import Dispatch, Outcome
 from schilda.llm.prompts import Prompt, write_prompt
 from schilda.llm.responses import Reply
+from schilda.llm.retries import Courier
 from schilda.llm.settings import LLM
 from schilda.llm.task import Answer, Estimate, Failure, Task
 

@@ -9,9 +9,9 @@ from anyio.from_thread import BlockingPortal, start_blocking_portal
 
 from schilda import progress
 from schilda.llm.batch import Batch
-from schilda.llm.courier import Courier, Transport
 from schilda.llm.prompts import Prompt
 from schilda.llm.responses import Reply
+from schilda.llm.retries import Courier, Transport
 from schilda.llm.settings import LLM
 from schilda.llm.task import Failure
 

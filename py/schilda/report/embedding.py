@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from schilda.annotation.result import UNKNOWN
 from schilda.errors import InputError, listed
 from schilda.report.labels import Row, shortened
+from schilda.result.result import UNKNOWN
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from schilda.perturbation.experiment import FDR, Knockout
+from schilda.knockouts.experiment import FDR, Knockout
 
 SIGNIFICANT, OTHER = "#0072B2", "#BBBBBB"
 

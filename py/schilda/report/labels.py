@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from schilda.annotation.corrections import USER
-from schilda.annotation.result import UNKNOWN, Result
 from schilda.errors import InputError, listed
+from schilda.result.corrections import USER
+from schilda.result.result import UNKNOWN, Result
 
 Row = dict[str, Any]
 MOST_DRAWN = 200

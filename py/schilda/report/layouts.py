@@ -7,9 +7,9 @@ from typing import TypedDict
 import numpy as np
 import pandas as pd
 
-from schilda.annotation.dots import GENES_PER_CLUSTER, choose_genes, deciding_genes, read_levels
-from schilda.annotation.result import UNKNOWN, Result
 from schilda.report.labels import Row, captions, cluster_names, for_drawing, shortened
+from schilda.result.dots import GENES_PER_CLUSTER, choose_genes, deciding_genes, read_levels
+from schilda.result.result import UNKNOWN, Result
 
 MOST_COLUMNS = 120
 PLACES = ("Label", "Likeliest other term", "Next")

@@ -12,12 +12,12 @@ import jinja2
 import matplotlib.style
 from matplotlib.figure import Figure
 
-from schilda.annotation.explanation import Explanation
-from schilda.annotation.result import UNKNOWN, Result
 from schilda.report import figures, layouts
 from schilda.report.embedding import Embedding
 from schilda.report.labels import STANDINGS, Row, by_need, for_drawing, label_of, rows_of
 from schilda.report.methods import methods
+from schilda.result.explanation import Explanation
+from schilda.result.result import UNKNOWN, Result
 
 # What stays legible across a printed page.
 CLUSTERS_PER_FIGURE = 30

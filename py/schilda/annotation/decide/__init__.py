@@ -1,0 +1,1 @@
+"""From evidence to labels: the score, its calibration, and the three stages."""

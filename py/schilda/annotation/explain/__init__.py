@@ -1,0 +1,1 @@
+"""The table, and the facts that are kept behind each label."""

@@ -1,0 +1,131 @@
+"""The evidence behind each label, as plain data. It is gathered only for the clusters that are asked about."""
+
+from collections.abc import Iterator, Mapping
+from functools import cache, cached_property
+
+import numpy as np
+
+from schilda.annotation.decide.calls import Call
+from schilda.annotation.decide.scores import Evidence
+from schilda.annotation.explain.type_facts import Fact, TypeFacts, without
+from schilda.annotation.markers import Markers
+from schilda.result.columns import cl_id
+from schilda.result.dots import GENES_PER_CLUSTER, deciding_genes, stored_levels
+
+
+class Facts(Mapping[str, Fact]):
+    """Cluster name to its evidence."""
+
+    def __init__(
+        self, evidence: Evidence, calls: list[Call], markers: Markers, supporting: list[str | None]
+    ) -> None:
+        self._levels, self._supporting = (markers.detection, markers.expression), supporting
+        self._evidence, self._calls, self._graph = evidence, calls, evidence.graph
+        self._clusters = evidence.clusters
+        self._rows = {name: row for row, name in enumerate(evidence.clusters.names)}
+        self._types = TypeFacts(evidence)
+        self._path = cache(self._graph.cell_types.path)
+        self._gathered: dict[str, Fact] = {}
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._rows)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, name: str) -> Fact:
+        if name not in self._gathered:
+            self._gathered[name] = self._gather(self._rows[name])
+        return self._gathered[name]
+
+    def __reduce__(self) -> tuple[type, tuple[Fact]]:
+        """A copy holds the facts alone, not the graph behind them."""
+        return dict, (dict(self),)
+
+    def _gather(self, cluster: int) -> Fact:
+        call, types, clusters = self._calls[cluster], self._types, self._clusters
+        markers, none = clusters.genes_of(cluster), np.empty(0, int)
+        term = call.term
+        supporting = none if term is None else types.supporting(cluster, term)
+        second = types.of_second(cluster, term, call.second)
+        genes = {
+            "supporting": supporting[:12],
+            "second_supporting": second,
+            "against": none if term is None else types.against(cluster, term),
+            "missing": none if term is None else types.missing(cluster, term),
+            "unexplained": without(markers[:10], np.append(supporting, second)),
+        }
+        ontology = self._graph.cell_types
+        path = [] if term is None else self._path(term, through=self._graph.lineage[term])
+        return {
+            "markers": self._clusters.shown(markers, self._graph),
+            **{kind: self._genes(cluster, found) for kind, found in genes.items()},
+            "unresolved": clusters.unresolved[cluster],
+            "path": [self._term(step) for step in path],
+            "differs": "" if term is None else self._graph.differences.get(ontology.ids[term]) or "",
+            "pathways": []
+            if term is None
+            else [
+                each | {"genes": clusters.shown(each["genes"], self._graph)}
+                for each in types.pathways(cluster, term)
+            ],
+            "activity": [] if term is None else types.activity(cluster, term),
+            "coexpressed": []
+            if term is None
+            else [clusters.shown(pair, self._graph) for pair in types.coexpressed(cluster, term)],
+            "citations": [] if term is None else types.citations(supporting, term),
+            **self._rivals(cluster, term),
+            "reasoning": call.reasoning,
+            "dots": self._dots.get(clusters.names[cluster], []),
+        }
+
+    @cached_property
+    def _dots(self) -> dict[str, list[Fact]]:
+        detection, expression = self._levels
+        if detection is None or expression is None:
+            return {}
+        measured = dict(zip(self._evidence.measured_genes.tolist(), detection.columns, strict=True))
+        spellings = {gene: name for gene, name in (measured | self._clusters.spellings).items() if gene >= 0}
+        shown = self._clusters.shown(np.array(list(spellings), int), self._graph)
+        deciding = {name: self._deciding(row) for name, row in self._rows.items()}
+        return stored_levels(
+            deciding, dict(zip(shown, spellings.values(), strict=True)), detection, expression
+        )
+
+    def _deciding(self, cluster: int) -> list[str]:
+        clusters, call = self._clusters, self._calls[cluster]
+        others = self._types.of_second(cluster, call.term, call.second)
+        leading = clusters.shown(clusters.genes_of(cluster)[:GENES_PER_CLUSTER], self._graph)
+        return deciding_genes(self._supporting[cluster], clusters.shown(others, self._graph), leading)
+
+    def _genes(self, cluster: int, genes: np.ndarray) -> list[Fact]:
+        if not len(genes):
+            return []
+        shares = self._types.detected(cluster, genes).round(3).tolist()
+        return [
+            {"gene": symbol, "detected": share if share == share else None}
+            for symbol, share in zip(self._clusters.shown(genes, self._graph), shares, strict=True)
+        ]
+
+    def _rivals(self, cluster: int, term: int | None) -> Fact:
+        evidence = self._evidence
+        if term is None:
+            return {"lineages": [], "runners_up": [], "probability": None}
+        belief, terms = evidence.belief[cluster], evidence.terms[cluster]
+        lineages, place = np.unique(evidence.lineages[cluster], return_inverse=True)
+        return {
+            "lineages": self._likeliest(lineages, np.bincount(place, belief), evidence.options.n_candidates),
+            "runners_up": self._likeliest(terms[terms != term], belief[terms != term], 4),
+            "probability": round(float(belief[terms == term].sum()), 3),
+        }
+
+    def _likeliest(self, terms: np.ndarray, probabilities: np.ndarray, most: int) -> list[Fact]:
+        order = np.argsort(-probabilities, kind="stable")[:most]
+        return [
+            self._term(terms[at]) | {"probability": round(float(probabilities[at]), 3)}
+            for at in order
+            if probabilities[at] >= 0.005
+        ]
+
+    def _term(self, term: int) -> Fact:
+        return {"name": self._graph.cell_types.names[term], "cl_id": cl_id(self._graph.cell_types, term)}

@@ -1,0 +1,158 @@
+"""The public functions that join users' objects to the core."""
+
+import logging
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from schilda.annotation.options import RELATIONS, Options
+from schilda.annotation.pipeline import annotate_markers
+from schilda.errors import InputError
+from schilda.graph.additions import with_markers
+from schilda.graph.knowledge import Graph, load_graph
+from schilda.io import r_objects
+from schilda.io.cells.activity import cluster_activity
+from schilda.io.inputs import GroupedCells, is_anndata, is_cells, open_cells, with_clusters
+from schilda.io.markers.gene_sets import read_cell_type_markers
+from schilda.io.markers.marker_tables import read_markers
+from schilda.io.result import annotated
+from schilda.llm.settings import LLM
+from schilda.result.result import Result
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+logger = logging.getLogger(__name__)
+
+
+def annotate(
+    x: Any,
+    *,
+    groupby: str | None = None,
+    clusters: Any = None,
+    species: str | None = None,
+    tissue: str | None = None,
+    llm: LLM | str | Mapping[str, Any] | None = None,
+    graph: Graph | str | Path | None = None,
+    key_added: str = "hilda",
+    knowledge: Any = None,
+    layer: str | None = None,
+    markers: Any = None,
+    aucell: Any = None,
+    columns: Mapping[str, str] | None = None,
+    n_markers: int = Options.n_markers,
+    n_candidates: int = Options.n_candidates,
+    without: Iterable[str] | str = (),
+    client: Any = None,
+) -> Result:
+    """Give each cluster a Cell Ontology label, a confidence and the evidence.
+
+    Args:
+        x: A mapping from cluster name to ranked genes, a marker DataFrame, an AnnData, an rpy2
+            object, or the path of a marker table or of cells (.h5ad, zarr, .rds, or Cell Ranger's
+            folder or .h5).
+        groupby: For cells, the column of `obs` that holds the clusters.
+        clusters: For a path of cells, a table of barcodes and their clusters, or its path.
+        species: "human" or "mouse". Inferred when left out.
+        tissue: Free text, such as "PBMC" or "foetal lung". A prior, never a filter.
+        llm: A language model's name, or an `LLM`. Without one, nothing leaves the machine.
+        graph: A graph or its folder. The default is the bundled one.
+        key_added: The prefix of what an AnnData gains.
+        knowledge: Your own cell types' markers, as a mapping, a table or a GMT file. They add types
+            or replace the graph's markers.
+        layer: "X", "raw" or a layer. By default, counts or log-normalised values are looked for.
+        markers: For cells, markers that are already computed, in any form that `x` may take.
+        aucell: For cells, their AUCell scores: a DataFrame of cells by gene sets, or its path.
+        columns: For a table of unknown form, the column that plays each role, such as
+            `{"cluster": "Group", "gene": "Symbol"}`.
+        n_markers: How many of each cluster's markers are weighed.
+        n_candidates: How many lineages go to arbitration.
+        without: Evidence to leave out: "pathways", "coexpression", or any of the graph's sources.
+        client: A Dask client or scheduler address, on which to find the markers.
+
+    Returns:
+        The result. An AnnData is also changed in place: it gains `obs["hilda_cell_type"]`,
+        `"hilda_cl_id"`, `"hilda_lineage"`, `"hilda_confidence"` and `"hilda_status"`, and `uns["hilda"]`.
+    """
+    left_out = (without,) if isinstance(without, str) else tuple(without or ())
+    options = Options(species, tissue, n_markers, n_candidates, left_out)
+    model = None if llm is None else LLM.of(llm)
+    if model is None and "markers" in left_out:
+        raise InputError(
+            'The graph decides by markers. without="markers" only hides them from a model: add llm.'
+        )
+    loaded = load_graph(graph, without=[name for name in left_out if name not in RELATIONS])
+    if knowledge is not None:
+        loaded = with_markers(loaded, read_cell_type_markers(r_objects.as_python(knowledge)))
+    x, groupby = with_clusters(x, clusters, groupby)
+    x = r_objects.as_python(x, groupby, layer)
+    markers, aucell = r_objects.as_python(markers), r_objects.as_python(aucell)
+    if is_cells(x):
+        adata = open_cells(x)
+        annotated.check_key(key_added, groupby)
+        annotated.check_room(adata, key_added)
+        if is_anndata(x):
+            annotated.check_corrections(adata, key_added)
+        cells = GroupedCells.of(adata, groupby, layer)
+    elif isinstance(x, GroupedCells):
+        annotated.check_key(key_added, x.groupby)
+        cells = x
+    elif markers is None and aucell is None:
+        _note_unused(groupby=groupby, layer=layer, client=client)
+        return _reported(annotate_markers(read_markers(x, columns=columns), loaded, options, model))
+    else:
+        raise InputError("markers and aucell go with cells, and the input is a marker table. Leave them out.")
+
+    activity = None if aucell is None else cluster_activity(aucell, cells)
+    found = cells.markers(client) if markers is None else cells.adopt(read_markers(markers, columns=columns))
+    result = _reported(annotate_markers(replace(found, activity=activity), loaded, options, model))
+    result.provenance["groupby"] = cells.groupby
+    if is_anndata(x) and not result.estimate:
+        annotated.store_result(adata, result, key_added)
+    return result
+
+
+def _note_unused(**options: Any) -> None:
+    for name in (name for name, value in options.items() if value is not None):
+        advice = " A table's own column of clusters is named with columns." * (name == "groupby")
+        logger.warning("%s goes with cells, and the input is markers, so it is not used.%s", name, advice)
+
+
+def _reported(result: Result) -> Result:
+    if result.estimate:
+        # Notes are hidden in Python unless asked for, and this one is what was asked for.
+        show = logger.info if logger.isEnabledFor(logging.INFO) else print
+        show(result.estimate)
+    return result
+
+
+def find_markers(
+    adata: "AnnData | GroupedCells | str | Path",
+    *,
+    groupby: str | None = None,
+    clusters: Any = None,
+    layer: str | None = None,
+    client: Any = None,
+    **filters: Any,
+) -> pd.DataFrame:
+    """Each group's markers against all other cells, as Seurat 5's `FindAllMarkers` gives them.
+
+    Args:
+        adata: The cells, or their path. They are only read.
+        groupby: The column of `obs` that holds the groups.
+        clusters: For a path, a table of barcodes and their clusters, or its path.
+        layer: "X", "raw" or a layer. By default, counts or log-normalised values are looked for.
+        client: A Dask client or scheduler address, on which to do the work.
+        **filters: Seurat's, with its defaults: `only_pos`, `min_pct`, `logfc_threshold`,
+            `min_diff_pct` and `return_thresh`.
+
+    Returns:
+        The columns `p_val`, `avg_log2FC`, `pct.1`, `pct.2`, `p_val_adj`, `cluster` and `gene`.
+    """
+    adata, groupby = with_clusters(adata, clusters, groupby)
+    x = r_objects.as_python(adata, groupby, layer, symbols=False)
+    cells = x if isinstance(x, GroupedCells) else GroupedCells.of(open_cells(x), groupby, layer)
+    return cells.compare(client).table(**filters)

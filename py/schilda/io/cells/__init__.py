@@ -1,0 +1,1 @@
+"""Cells: their matrices, in memory and in files, and their clusters."""

@@ -1,0 +1,1 @@
+"""Ontologies, pathways and edges that users add to a graph."""

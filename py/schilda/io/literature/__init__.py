@@ -1,0 +1,1 @@
+"""Abstracts, PubMed, and the records extracted from them."""

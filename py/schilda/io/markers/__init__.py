@@ -1,0 +1,1 @@
+"""Marker tables, gene lists and gene sets."""

@@ -1,0 +1,1 @@
+"""Values and matrices that cross to and from R."""

@@ -1,0 +1,1 @@
+"""Results and corrections, stored in objects and files and read back."""

@@ -1,0 +1,48 @@
+"""Results after annotation, read from whatever holds them: a .json file, an AnnData or an R object."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from schilda.io import r_objects
+from schilda.io.file_contents import read_json
+from schilda.io.inputs import is_cells, open_cells
+from schilda.io.outputs import TABLE_SUFFIXES
+from schilda.io.result import annotated
+from schilda.result.result import Result
+
+
+def is_object(x: Any) -> bool:
+    """An AnnData or an R object, or the path of one."""
+    return is_cells(x) or r_objects.needs_r(x)
+
+
+def may_hold_result(x: Any) -> bool:
+    return isinstance(x, Result) or _is_json(x) or is_object(x)
+
+
+def opened(x: Any) -> Any:
+    """The object at a path, so that it is read once. Anything else comes back as it is."""
+    if r_objects.needs_r(x):
+        return r_objects.open_object(x)
+    return open_cells(x) if is_cells(x) else x
+
+
+def read_result(x: Any, key: str) -> Result:
+    if isinstance(x, Result):
+        return x
+    if _is_json(x):
+        return Result.from_dict(read_json(Path(x)))
+    if r_objects.needs_r(x):
+        return r_objects.stored_result(x, key)
+    return annotated.stored_result(open_cells(x), key)
+
+
+def output_suffixes(source: Path) -> list[str]:
+    """A result is written as a table, whole, or in an object of its source's kind."""
+    own = [".h5ad"] if is_cells(source) else [".rds"] if r_objects.needs_r(source) else []
+    return [*TABLE_SUFFIXES, ".json", *own]
+
+
+def _is_json(x: Any) -> bool:
+    return isinstance(x, str | os.PathLike) and Path(x).suffix.lower() == ".json"

@@ -1,0 +1,1 @@
+"""Table files of every kind, whatever they hold."""

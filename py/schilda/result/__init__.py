@@ -1,0 +1,1 @@
+"""A finished annotation: its table and evidence, and what users do with it afterwards."""

@@ -1,0 +1,249 @@
+"""A model as the decider, played by a scripted server."""
+
+import json
+import re
+import subprocess
+import sys
+
+import anndata
+import pandas as pd
+import pytest
+
+import schilda
+from schilda.graph.store import BUNDLED
+from tests.python.support.scripted_server import (
+    BAD_KEY,
+    CHAT,
+    ScriptedServer,
+    answer_batch,
+    answering,
+    error,
+    items_of,
+    prompt_of,
+)
+
+B = ["MS4A1", "CD79A", "CD79B", "CD19", "BANK1", "CD22"]
+NK = ["GNLY", "NKG7", "KLRD1", "KLRF1", "PRF1", "GZMB"]
+METHODS = ["default", "paper"]
+
+
+def label(name, cl_id="", **others):
+    """Every field that any stage asks for."""
+    blank = {"genes": [], "reasoning": "", "lineage": "", "alternative": "", "second": ""}
+    return blank | {"name": name, "cl_id": cl_id, "candidates": [{"name": name, "cl_id": cl_id}]} | others
+
+
+def stage(body):
+    asked = "\n".join(items_of(body).values())
+    return (
+        "refine"
+        if "Major type:" in asked
+        else "arbitrate"
+        if re.search("Readings:|Candidates:", asked)
+        else "propose"
+    )
+
+
+def by_stage(**answers):
+    return lambda body: answering(lambda *_: answers.get(stage(body), answers["propose"]))(body)
+
+
+def sensible(_, text):
+    return label("B cell" if "MS4A1" in text.splitlines()[0] else "natural killer cell")
+
+
+def run(script, markers, without=(), **settings):
+    with ScriptedServer(script) as server:
+        llm = schilda.LLM("scripted", base_url=server.url, **settings)
+        return schilda.annotate(markers, tissue="blood", llm=llm, without=without), server.bodies
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_model_decides_and_is_recorded(method):
+    result, bodies = run(answering(sensible), {"x": B, "y": NK, "empty": []}, method=method)
+    assert result.table.cl_id.tolist() == ["CL:0000236", "CL:0000623", None]
+    assert result.table.decided_by.tolist() == ["scripted", "scripted", "graph"]
+    record = json.loads(json.dumps(result.to_dict()))["provenance"]["llm"]
+    assert (record["method"], len(record["exchanges"])) == (method, len(bodies))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_only_genes_species_tissue_and_context_are_sent(method):
+    markers = {"patient-17": [*B, "private note"], "donor Ada": NK}
+    _, bodies = run(answering(sensible), markers, method=method, context="after vaccination")
+    sent = json.dumps(bodies)
+    assert all(text in sent for text in ("MS4A1", "human", "blood", "after vaccination"))
+    assert not any(text in sent.lower() for text in ("patient-17", "donor ada", "private note"))
+
+
+def test_a_key_alone_turns_no_model_on(monkeypatch):
+    with ScriptedServer(answering(sensible)) as server:
+        monkeypatch.setenv("OPENAI_API_KEY", "sk-planted")
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        assert schilda.annotate({"x": B}).provenance["llm"] is None
+    assert not server.bodies
+
+
+def test_agreement_needs_one_round_and_raises_confidence():
+    alone = schilda.annotate({"x": B, "y": NK}, tissue="blood").table
+    names = dict(zip(["C1", "C2"], alone.cell_type, strict=True))
+    result, bodies = run(answering(lambda item, _: label(names[item])), {"x": B, "y": NK})
+    assert list(map(stage, bodies)) == ["propose"]
+    assert (result.table.confidence > alone.confidence).all()
+
+
+def test_the_graph_never_confines_the_model_but_withholds_confidence():
+    result, bodies = run(by_stage(propose=label("hepatocyte", reasoning="I am 100% certain.")), {"x": B})
+    assert list(map(stage, bodies)) == ["propose", "arbitrate"]
+    assert "B cell (CL:0000236)" in prompt_of(bodies[1])
+    assert "B cell" not in items_of(bodies[0])["C1"]
+    row = result.row("x")
+    assert (row["cell_type"], row["status"]) == ("hepatocyte", "uncertain")
+    assert row["confidence"] < 0.2
+
+
+def test_the_model_sees_clusters_outside_its_request():
+    _, bodies = run(answering(sensible), {"x": B, "y": NK}, per_request=1)
+    first = next(body for body in bodies if list(items_of(body)) == ["C1"] and stage(body) == "propose")
+    assert "C2: GNLY NKG7" in prompt_of(first)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_wrong_id_is_repaired_and_an_invented_gene_removed(method):
+    answer = label("plasma cell", "CL:0000980", genes=["mzb1", "APOE"])
+    result, _ = run(by_stage(propose=answer), {"x": ["MZB1", "SDC1", "TNFRSF17", "JCHAIN"]}, method=method)
+    reasoning = result.evidence["x"]["reasoning"]
+    assert result.row("x")["cl_id"] == "CL:0000786"
+    assert all(text in reasoning for text in ("repaired from the name", "Cited: MZB1.", "cited APOE"))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_subtype_outside_the_lineage_is_caught(method):
+    script = by_stage(propose=label("memory B cell"), refine=label("neutrophil"))
+    result, _ = run(script, {"x": B}, method=method)
+    assert result.row("x")["cell_type"] == "memory B cell"
+    assert "neutrophil" in result.evidence["x"]["reasoning"]
+
+
+def test_a_label_against_its_own_conclusion_is_asked_again():
+    answers = iter(["cytotoxic T cell"])
+    reasoning = "No CD3 genes. Conclusion: natural killer cell."
+    script = answering(lambda *_: label(next(answers, "natural killer cell"), reasoning=reasoning))
+    result, bodies = run(script, {"y": NK})
+    assert result.row("y")["lineage"] == "natural killer cell"
+    assert "The reasoning concludes natural killer cell" in prompt_of(bodies[1])
+
+
+def test_a_name_outside_the_ontology_stays_as_text():
+    result, _ = run(by_stage(propose=label("=vaccine-primed B cells", "CL:0000182")), {"x": B})
+    row = result.row("x")
+    assert (row["cl_id"], row["free_text"]) == ("CL:0000236", "=vaccine-primed B cells")
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_models_unknown_is_no_failure(method):
+    assert run(by_stage(propose=label("Unknown")), {"x": B}, method=method)[0].row("x")["status"] == "unknown"
+
+
+def test_the_paper_refines_each_part_of_a_mixture_alone():
+    def answer(item, text):
+        if "Major type: B cell" in text:
+            return label("naive B cell")
+        return label("natural killer cell") if "Major type:" in text else label("B cell", second="NK cell")
+
+    result, bodies = run(answering(answer), {"x": B + NK}, method="paper")
+    row = result.row("x")
+    assert (row["status"], row["cell_type"], row["second_cl_id"]) == ("mixed", "naive B cell", "CL:0000623")
+    assert list(items_of(bodies[-1])) == ["C1", "C1b"]
+    assert "co-expressed:" in prompt_of(bodies[1]) and "co-expressed:" not in prompt_of(bodies[2])
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("pathways:", {"without": "pathways"}),
+        ("co-expressed:", {"without": "coexpression"}),
+        ("markers for it", {"without": "markers"}),
+        ("may hold two", {"mixture_hint": False}),
+        ('"reasoning"', {"explanations": False}),
+        ("second opinion", {"wording": "graph"}),
+        ("second opinion", {"wording": "model"}),
+    ],
+)
+def test_each_ablation_takes_its_part_out_of_the_prompts(text, options):
+    whole, ablated = (
+        "".join(map(prompt_of, run(answering(sensible), {"x": B}, method="paper", cache=False, **each)[1]))
+        for each in ({}, options)
+    )
+    assert text in whole and text not in ablated
+
+
+def thirty_clusters():
+    markers = schilda.find_markers(BUNDLED.parent / "pancreas.h5ad", groupby="cluster", only_pos=True)
+    lists = markers.groupby("cluster").gene.agg(list).tolist()
+    return {str(n): lists[n % len(lists)][n // len(lists) :][:60] for n in range(30)}
+
+
+def test_the_default_is_cheap_even_when_every_cluster_is_disputed():
+    wordy = label("neuron", reasoning="word " * 40, genes=["A"] * 5)
+    runs = {method: run(by_stage(propose=wordy), thirty_clusters(), method=method) for method in METHODS}
+    assert 4 * len(runs["default"][1]) <= len(runs["paper"][1]) == 24
+    record = runs["default"][0].provenance["llm"]
+    assert record["input_tokens"] + record["output_tokens"] <= 30 * 1500
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("script", [CHAT, BAD_KEY])
+def test_a_useless_model_leaves_the_graphs_labels(method, script):
+    markers = thirty_clusters()
+    with pytest.warns(schilda.RequestsFailed, match="30 of 30"):
+        result, bodies = run(script, markers, method=method)
+    assert set(result.table.status) == {"failed"} and result.table.reason.notna().all()
+    assert result.table.cl_id.equals(schilda.annotate(markers, tissue="blood").table.cl_id)
+    assert len(bodies) <= 16
+
+
+def test_the_command_writes_the_table_and_then_fails(tmp_path):
+    def script(body):
+        return error(400) if "C2" in items_of(body) else answering(sensible)(body)
+
+    (tmp_path / "in.csv").write_text(f'cluster,markers\nx,"{",".join(B)}"\ny,"{",".join(NK)}"\n')
+    with ScriptedServer(script) as server:
+        command = [sys.executable, "-m", "schilda", "annotate", "in.csv", "-o", "out.csv", "--model", "m"]
+        command += ["--base-url", server.url, "--model-option", "per_request=1"]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "Warning: The model gave no answer for 1 of 2" in done.stderr and "Traceback" not in done.stderr
+    assert (pd.read_csv(tmp_path / "out.csv").status == "failed").tolist() == [False, True]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_dry_run_sends_and_changes_nothing(method, capsys):
+    cells = anndata.read_h5ad(BUNDLED.parent / "pancreas.h5ad")
+    with ScriptedServer(CHAT) as server:
+        llm = schilda.LLM(
+            "m", base_url=server.url, method=method, dry_run=True, input_price=1, output_price=4
+        )
+        estimate = schilda.annotate(cells, groupby="cluster", llm=llm).provenance["llm"]["estimate"]
+    assert not server.bodies and "hilda" not in cells.uns
+    assert estimate["requests"] == {"default": 2, "paper": 9}[method]
+    assert estimate["cost"] == pytest.approx((estimate["input_tokens"] + 4 * estimate["output_tokens"]) / 1e6)
+    assert "nothing was sent" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_batch_files_give_the_live_table(method, tmp_path):
+    script = by_stage(propose=label("lymphocyte"), arbitrate=label("B cell"), refine=label("memory B cell"))
+    markers = {"x": B, "y": NK, "z": ["ALB", "APOA1", "APOA2", "TTR"]}
+    live, _ = run(script, markers, method=method, cache=False)
+    requests, replies = tmp_path / "requests.jsonl", []
+    for number in range(4):
+        try:
+            llm = schilda.LLM("scripted", method=method, requests=requests, replies=replies)
+            result = schilda.annotate(markers, tissue="blood", llm=llm)
+            break
+        except schilda.RepliesPending:
+            replies = [tmp_path / f"replies{number}.jsonl"]
+            answer_batch(script, requests, replies[0])
+    assert number == 3
+    pd.testing.assert_frame_equal(result.table, live.table)
