@@ -37,7 +37,8 @@ def with_markers(graph: Graph, lists: Mapping[str, Sequence[str]]) -> Graph:
     )
     tables = {"cell_types": own, "is_a": own.rename(columns={"id": "child"}), "marker_of": markers}
     digest = hashlib.sha256(json.dumps(dict(lists)).encode()).hexdigest()[:12]
-    store = Overlay(graph.store, SOURCE, {"title": "Your own markers"}, tables, digest, replaced)
+    about = {"title": "Your own markers", "role": "user"}
+    store = Overlay(graph.store, SOURCE, about, tables, digest, replaced)
     return Graph(store, graph.without)
 
 

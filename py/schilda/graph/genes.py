@@ -131,18 +131,22 @@ class Genes:
         return "mouse" if (mouse & ~human).sum() > (human & ~mouse).sum() else "human"
 
     def _by_symbol(self, keys: list[str], species: str) -> np.ndarray:
-        rows, slots, spread = _matches(self._upper, keys)
-        return self._gather(rows, slots, spread, species)
+        rows, slots, slot_of_key = _matches(self._upper, keys)
+        return self._gather(rows, slots, slot_of_key, species)
 
     def _by_other_name(self, keys: list[str], species: str) -> np.ndarray:
-        rows, slots, spread = _matches(self._other_names["name"], keys)
-        return self._gather(positions(self._other_names["gene"].take(rows), self.ids), slots, spread, species)
+        rows, slots, slot_of_key = _matches(self._other_names["name"], keys)
+        return self._gather(
+            positions(self._other_names["gene"].take(rows), self.ids), slots, slot_of_key, species
+        )
 
-    def _gather(self, genes: np.ndarray, slots: np.ndarray, spread: np.ndarray, species: str) -> np.ndarray:
+    def _gather(
+        self, genes: np.ndarray, slots: np.ndarray, slot_of_key: np.ndarray, species: str
+    ) -> np.ndarray:
         fitting = (genes >= 0) & (self.is_mouse[genes] == (species == "mouse"))
-        found = np.full(len(spread), -1)
+        found = np.full(len(slot_of_key), -1)
         found[slots[fitting]] = genes[fitting]
-        return found[spread]
+        return found[slot_of_key]
 
     @cached_property
     def _other_names(self) -> pa.Table:

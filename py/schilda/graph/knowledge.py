@@ -14,13 +14,13 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from schilda.errors import InputError, listed
-from schilda.graph import profiles
+from schilda.graph import profiles, questions
 from schilda.graph.genes import Genes
 from schilda.graph.neo4j import pull, push
 from schilda.graph.neo4j.session import is_address, parse_address
 from schilda.graph.nodes import adjacency, positions
 from schilda.graph.ontology import Ontology
-from schilda.graph.schema import TABLES
+from schilda.graph.schema import DEFAULT_ROLE, TABLES
 from schilda.graph.store import BUNDLED, Contents, Readable, Store
 
 
@@ -66,6 +66,13 @@ class Graph:
         present = {entry["source"] for entry in self.store.manifest["files"] if entry["table"] == table}
         return [source for source in self.sources if source in present]
 
+    @cached_property
+    def roles(self) -> dict[str, str]:
+        """What kind of evidence each source of markers or tissues gives: one of `schema.ROLES`."""
+        about = self.store.manifest["sources"]
+        sources = self.sources_of("marker_of") + self.sources_of("found_in")
+        return {source: about[source].get("role", DEFAULT_ROLE) for source in sources}
+
     def table(self, name: str, columns: Sequence[str] | None = None, source: str | None = None) -> pa.Table:
         return self.store.read(name, columns or TABLES[name].names, [source] if source else self.sources)
 
@@ -91,9 +98,7 @@ class Graph:
             name: The cell type's name, synonym or id, or the gene's symbol, alias or Ensembl id.
             species: For "markers", the one to keep. For "types", the gene's, which is otherwise inferred.
         """
-        from schilda.graph.questions import answer  # SciPy's graph routines would slow every start.
-
-        return answer(self, question, name, species)
+        return questions.answer(self, question, name, species)
 
     def save(self, folder: str | Path) -> None:
         """Write the graph, less any sources left out, to a new folder or over an earlier graph."""
@@ -143,14 +148,14 @@ class Graph:
         table = self.table("cell_type_notes", ["cell_type", "usage", "lineage", "widespread"])
         terms = self.cell_types.positions(table["cell_type"])
 
-        def spread(values: np.ndarray) -> np.ndarray:
+        def per_term(values: np.ndarray) -> np.ndarray:
             by_term = np.zeros(len(self.cell_types), values.dtype)
             by_term[terms[terms >= 0]] = values[terms >= 0]
             return by_term
 
         usage = positions(table["usage"], pa.array(["rare", "occasional", "common"])) + 1
         return Notes(
-            spread(usage), spread(table["lineage"].to_numpy()), spread(table["widespread"].to_numpy())
+            per_term(usage), per_term(table["lineage"].to_numpy()), per_term(table["widespread"].to_numpy())
         )
 
     @cached_property

@@ -29,9 +29,10 @@ class Overlay:
             if len(rows)
         }
         added = [{"table": name, "source": source, "rows": len(rows)} for name, rows in self._tables.items()]
+        sources = base.manifest["sources"]
         self.manifest = base.manifest | {
             "version": f"{base.manifest['version']}+{version}",
-            "sources": base.manifest["sources"] | {source: dict(about)},
+            "sources": sources | {source: sources.get(source, {}) | dict(about)},
             "files": base.manifest["files"] + added,
         }
 

@@ -4,7 +4,7 @@ import logging
 from collections import defaultdict
 from difflib import get_close_matches
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -12,10 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from schilda.errors import InputError, listed
-from schilda.graph.genes import parse_species
-
-if TYPE_CHECKING:
-    from schilda.graph.knowledge import Graph
+from schilda.graph.genes import Genes, parse_species
+from schilda.graph.ontology import Ontology
 
 logger = logging.getLogger(__name__)
 
@@ -23,7 +21,21 @@ QUESTIONS = ("markers", "types", "subtypes", "pathways")
 _EVIDENCE = ["score", "sources", "against", "citations"]
 
 
-def answer(graph: "Graph", question: str, name: str, species: str | None) -> pd.DataFrame:
+class Queryable(Protocol):
+    """The parts of a graph that the questions read."""
+
+    @property
+    def genes(self) -> Genes: ...
+
+    @property
+    def cell_types(self) -> Ontology: ...
+
+    def table(self, name: str) -> pa.Table: ...
+
+    def __hash__(self) -> int: ...
+
+
+def answer(graph: Queryable, question: str, name: str, species: str | None) -> pd.DataFrame:
     if question not in QUESTIONS:
         raise InputError(f"The graph cannot be asked for {question!r}. Ask for one of {listed(QUESTIONS)}.")
     if not isinstance(name, str) or not name.strip():
@@ -38,12 +50,12 @@ def answer(graph: "Graph", question: str, name: str, species: str | None) -> pd.
 
 
 @lru_cache(maxsize=3)
-def _table(graph: "Graph", name: str) -> pa.Table:
+def _table(graph: Queryable, name: str) -> pa.Table:
     """Questions come in runs, and reading the table would be most of each."""
     return graph.table(name)
 
 
-def _find_type(graph: "Graph", name: str) -> int:
+def _find_type(graph: Queryable, name: str) -> int:
     types = graph.cell_types
     if not (meanings := types.meanings(name)):
         near = listed(types.names[term] for term in types.suggest(name))
@@ -57,7 +69,7 @@ def _find_type(graph: "Graph", name: str) -> int:
     return term
 
 
-def _find_gene(graph: "Graph", name: str, species: str | None) -> str:
+def _find_gene(graph: Queryable, name: str, species: str | None) -> str:
     genes = graph.genes
     species = genes.species_of([name], species)
     [gene] = genes.resolve([name], species)
@@ -74,7 +86,7 @@ def _find_gene(graph: "Graph", name: str, species: str | None) -> str:
     return str(genes.ids[gene])
 
 
-def _markers(graph: "Graph", term: int, species: str | None) -> pd.DataFrame:
+def _markers(graph: Queryable, term: int, species: str | None) -> pd.DataFrame:
     edges = _marker_edges(graph, pc.field("cell_type") == graph.cell_types.ids[term])
     genes = _table(graph, "genes").select(["id", "symbol", "species"])
     genes = genes.filter(pc.field("id").isin(edges.gene.tolist() or [""])).to_pandas().drop_duplicates("id")
@@ -83,7 +95,7 @@ def _markers(graph: "Graph", term: int, species: str | None) -> pd.DataFrame:
     return _best_first(found.reset_index(drop=True).rename(columns={"symbol": "gene"}), ["gene", "species"])
 
 
-def _types(graph: "Graph", gene: str) -> pd.DataFrame:
+def _types(graph: Queryable, gene: str) -> pd.DataFrame:
     marked = _table(graph, "marker_of").filter(pc.field("gene") == gene)
     edges = _marker_edges(graph, pc.field("cell_type").isin(pc.unique(marked["cell_type"])))
     names = pd.Series(dict(zip(graph.cell_types.ids, graph.cell_types.names, strict=True)), name="cell_type")
@@ -91,7 +103,7 @@ def _types(graph: "Graph", gene: str) -> pd.DataFrame:
     return _best_first(found.rename_axis("cl_id").reset_index(), ["cell_type", "cl_id"])
 
 
-def _marker_edges(graph: "Graph", of_types: pc.Expression) -> pd.DataFrame:
+def _marker_edges(graph: Queryable, of_types: pc.Expression) -> pd.DataFrame:
     """Each source has a scale of its own, so a weight becomes a share of its list's largest."""
     edges = _table(graph, "marker_of").filter(of_types).to_pandas()
     weights = edges.weight.astype(float)
@@ -122,7 +134,7 @@ def _best_first(found: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     return order[names + _EVIDENCE]
 
 
-def _subtypes(graph: "Graph", term: int) -> pd.DataFrame:
+def _subtypes(graph: Queryable, term: int) -> pd.DataFrame:
     # Imported here, since it brings SciPy's linear algebra, which the other questions would wait for.
     from scipy.sparse.csgraph import shortest_path
 
@@ -137,11 +149,11 @@ def _subtypes(graph: "Graph", term: int) -> pd.DataFrame:
     return found.sort_values(["depth", "cell_type"], ignore_index=True)
 
 
-def _pathways(graph: "Graph", term: int) -> pd.DataFrame:
+def _pathways(graph: Queryable, term: int) -> pd.DataFrame:
     active = _table(graph, "has_activity_in").filter(pc.field("cell_type") == graph.cell_types.ids[term])
     edges = active.to_pandas().rename(columns={"pathway": "pathway_id"})
     found = edges.groupby("pathway_id").weight.max().astype(float).round(3).to_frame("effect")
-    names = graph.pathways.to_pandas().drop_duplicates("id").set_index("id").name.rename("pathway")
+    names = _table(graph, "pathways").to_pandas().drop_duplicates("id").set_index("id").name.rename("pathway")
     found = found.assign(sources=_joined(edges, "pathway_id", "source", found.index)).join(names, how="inner")
     found = found.rename_axis("pathway_id").reset_index()[["pathway", "pathway_id", "effect", "sources"]]
     return found.sort_values(["effect", "pathway_id"], ascending=[False, True], ignore_index=True)

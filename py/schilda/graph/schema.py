@@ -1,4 +1,4 @@
-"""The tables of a graph, format version 1.
+"""The tables of a graph, format version 2.
 
 Genes are identified as `human:CD3D` or `mouse:Cd3d`, cell types by Cell Ontology id and tissues by
 UBERON id. Every row names its source, so that a source can be left out.
@@ -6,8 +6,19 @@ UBERON id. Every row names its source, so that a source can be left out.
 
 import pyarrow as pa
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SPECIES = ("human", "mouse")
+# A source's `role` in the manifest tells the annotator how to weigh its markers.
+ROLES = {
+    "types": "ranked lists for each cell type, with the tissues that it is found in",
+    "organs": "ranked lists for each organ's labels, with how often each label is used there",
+    "consensus": "genes weighted by how many collections agree on them",
+    "literature": "genes weighted by how many papers cite them",
+    "signatures": "gene sets of mixed length and quality",
+    "user": "a few genes that the user listed for this run",
+    "atlas": "ranked lists from a differential test on labelled cells",
+}
+DEFAULT_ROLE = "atlas"
 
 _TEXT, _TEXTS, _NUMBER = pa.string(), pa.list_(pa.string()), pa.float32()
 

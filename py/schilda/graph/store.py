@@ -17,12 +17,21 @@ import pyarrow.parquet as pq
 
 from schilda import files
 from schilda.errors import GraphError, InputError
-from schilda.graph.schema import FORMAT_VERSION, TABLES
+from schilda.graph.schema import DEFAULT_ROLE, FORMAT_VERSION, ROLES, TABLES
 
 BUNDLED = Path(__file__).parent.parent / "data" / "graph"
 MANIFEST = "manifest.json"
 _TABLE_FILE = re.compile(rf"({'|'.join(TABLES)})\..+\.[0-9a-f]{{12}}\.parquet")
 _OPENINGS = 3
+# Format 1 had no roles: its readers knew these sources by name.
+_FORMAT_1_ROLES = {
+    "schilda": "types",
+    "organs": "organs",
+    "cellconsensus": "consensus",
+    "cellmarker": "literature",
+    **dict.fromkeys(("hpa", "msigdb_c8", "pegasus", "uhaf"), "signatures"),
+    "user": "user",
+}
 
 
 class Readable(Protocol):
@@ -42,20 +51,20 @@ class Store:
 
     folder: Path
     manifest: dict[str, Any]
-    _held: Mapping[str, bytes] = field(repr=False)
+    _bytes: Mapping[str, bytes] = field(repr=False)
 
     @classmethod
     def open(cls, folder: str | Path) -> "Store":
         for _ in range(_OPENINGS):
-            manifest, held = read_manifest(Path(folder)), {}
+            manifest, contents = read_manifest(Path(folder)), {}
             names = _file_names(manifest)
             for name in names:
                 with suppress(OSError):
-                    held[name] = (Path(folder) / name).read_bytes()
+                    contents[name] = (Path(folder) / name).read_bytes()
             # A file that has gone may have been replaced since the manifest was read.
-            if held.keys() == names:
+            if contents.keys() == names:
                 break
-        return cls(Path(folder), manifest, held)
+        return cls(Path(folder), manifest, contents)
 
     def read(
         self, table: str, columns: Sequence[str], sources: Iterable[str], coded: bool = False
@@ -73,7 +82,7 @@ class Store:
         path = self.folder / Path(name).name
         try:
             file = pq.ParquetFile(
-                pa.BufferReader(self._held[path.name]),
+                pa.BufferReader(self._bytes[path.name]),
                 page_checksum_verification=True,
                 read_dictionary=columns if coded else None,
             )
@@ -97,6 +106,10 @@ def parse_manifest(text: str | bytes) -> dict[str, Any]:
     manifest: dict[str, Any] = json.loads(text)
     if int(manifest["format_version"]) <= FORMAT_VERSION:
         _check_manifest(manifest)
+    if int(manifest["format_version"]) == 1:
+        manifest["format_version"] = 2
+        for source in manifest["sources"].keys() & _FORMAT_1_ROLES:
+            manifest["sources"][source]["role"] = _FORMAT_1_ROLES[source]
     return manifest
 
 
@@ -110,7 +123,10 @@ def check_format(version: int | str, place: str | Path) -> None:
 
 def _check_manifest(manifest: dict[str, Any]) -> None:
     named = isinstance(manifest["name"], str) and isinstance(manifest["version"], str)
-    described = all(isinstance(source, dict) for source in dict(manifest["sources"]).values())
+    described = isinstance(manifest["sources"], dict) and all(
+        isinstance(source, dict) and source.get("role", DEFAULT_ROLE) in ROLES
+        for source in manifest["sources"].values()
+    )
     filed = all({"table", "source", "file", "rows"} <= set(each) for each in manifest["files"])
     if not (named and described and filed):
         raise ValueError("incomplete manifest")
@@ -179,7 +195,7 @@ def check_destination(folder: Path) -> None:
             files.check_writable(next(path for path in (target, *target.parents) if path.parent.exists()))
             return
         # A first write that was killed leaves tables without a manifest.
-        is_ours = target.is_dir() and all(map(_is_own, target.iterdir()))
+        is_ours = target.is_dir() and all(map(_is_graph_file, target.iterdir()))
         if (target / MANIFEST).exists():
             read_manifest(target)
         elif not is_ours:
@@ -229,7 +245,7 @@ def _replace_graph(folder: Path, draft: Path) -> None:
                     path.unlink()
 
 
-def _is_own(path: Path) -> bool:
+def _is_graph_file(path: Path) -> bool:
     return files.is_scratch(path) or bool(_TABLE_FILE.fullmatch(path.name))
 
 

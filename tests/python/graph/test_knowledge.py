@@ -1,7 +1,12 @@
+import json
+
+import pandas as pd
 import pytest
 
 from schilda import InputError, load_graph
+from schilda.graph.additions import with_markers
 from schilda.graph.schema import TABLES
+from schilda.graph.store import write_graph
 from tests.python.support.textbook import FORMATS
 
 
@@ -44,3 +49,23 @@ def test_citations_are_keyed_by_gene_and_type():
     pmids = graph.citations[graph.genes.resolve(["CD3D"], "human")[0], graph.cell_types.index["CL:0000084"]]
     assert pmids
     assert all(pmid.isdigit() for pmid in pmids)
+
+
+def test_a_graph_of_format_1_gets_the_roles_that_its_sources_names_stood_for(tmp_path):
+    roles = {"schilda": "types", "organs": "organs", "cellconsensus": "consensus", "cellmarker": "literature"}
+    roles |= {"hpa": "signatures", "user": "user", "my_cells": "atlas"}
+    tiny = load_graph(FORMATS / "graph-1")
+    tables = {name: tiny.table(name).to_pandas() for name in tiny.info()["rows"]}
+    tables["marker_of"] = pd.concat(tables["marker_of"].assign(source=source) for source in roles)
+    write_graph(tmp_path, tables, name="old", sources={source: {} for source in ("tiny", *roles)})
+    manifest = json.loads((tmp_path / "manifest.json").read_text())
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest | {"format_version": 1}))
+    assert load_graph(tmp_path).roles == roles | {"tiny": "atlas"}
+    load_graph(tmp_path).save(tmp_path / "again")
+    assert load_graph(tmp_path / "again").roles == roles | {"tiny": "atlas"}
+
+
+def test_roles_cover_the_marker_sources_in_use():
+    graph = with_markers(load_graph(without="cellmarker"), {"T cell": ["CD3D", "CD3E"]})
+    assert set(graph.roles) == set(graph.markers)
+    assert set(graph.roles.values()) == {"types", "organs", "consensus", "signatures", "user"}
