@@ -22,14 +22,18 @@ core <- function(.name, ..., verbose = TRUE) {
         switch(event$kind,
             value = return(decode(event$value)),
             error = fail(
-                in_r_words(event$text, typed),
+                if (is.null(event$argument)) {
+                    event$text
+                } else {
+                    unknown_option(event$argument, typed)
+                },
                 kinds = as_text(event$classes),
                 fields = list(python_traceback = event$traceback)
             ),
             fetch = job$supply(lend_vectors(
                 serve_matrix(outbox, event$matrix, event$block)
             )),
-            warning = caution(in_r_words(event$text)),
+            warning = caution(event$text),
             message = if (verbose) inform(event$text),
             progress = if (verbose) show_progress(event)
         )

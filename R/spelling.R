@@ -1,18 +1,4 @@
-# The core's messages are written for Python. Here they get R's words.
-
-R_WORDS <- c(
-    "No column of obs groups the cells [^)]*[)][.] Cluster them first[.]" =
-        "Otherwise name another column.",
-    "\\bgroupby\\b" = "group.by",
-    "\\bmin_diff_pct\\b" = "min.diff.pct",
-    "\\b(only|min|logfc|return)_(pos|pct|threshold|thresh)\\b" = "\\1.\\2",
-    " [(]--[a-z-]+[)]" = "",
-    "`?schilda graph import-neurocellkg`?" = "hilda_import_neurocellkg()",
-    "make it categorical" = "make it a factor",
-    "Give a mapping from" = "Give a named list that goes from",
-    "=True\\b" = " = TRUE",
-    "=False\\b" = " = FALSE"
-)
+# Options that the core lacks, and what to use in their place.
 
 # For names that Seurat, AUCell, the command or another function here has.
 ADVICE <- c(
@@ -25,24 +11,14 @@ ADVICE <- c(
     ident_1 = "Each group is compared with all the rest. Use FindMarkers()."
 )
 
-in_r_words <- function(text, typed = character()) {
-    options <- chartr(".", "_", typed)
-    refused <- sprintf("There is no option '%s'.", options)
-    if (!is.na(found <- which(startsWith(text, refused))[1L])) {
-        advice <- ADVICE[options[[found]]]
-        rest <- substring(text, nchar(refused[[found]]) + 2L)
-        return(paste0(
-            "There is no option ", listed(typed[[found]]), ". ",
-            if (is.na(advice)) rest else advice
-        ))
+# `typed` are the call's options, with the user's dots.
+unknown_option <- function(argument, typed) {
+    advice <- ADVICE[argument]
+    if (is.na(advice)) {
+        advice <- "The function's help page lists those that exist."
     }
-    # What stands in quotes is the user's own.
-    quoted <- "(?<!\\w)'.*?'(?!\\w)(*SKIP)(*FAIL)|"
-    for (pattern in names(R_WORDS)) {
-        outside <- paste0(quoted, pattern)
-        text <- gsub(outside, R_WORDS[[pattern]], text, perl = TRUE)
-    }
-    text
+    as_typed <- c(typed[chartr(".", "_", typed) == argument], argument)[[1L]]
+    paste0("There is no option ", listed(as_typed), ". ", advice)
 }
 
 # The core would ignore or misread these, since R sends its own.

@@ -3,10 +3,10 @@
 import math
 import shlex
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 
 class SchildaError(Exception):
@@ -27,6 +27,59 @@ class RequestsFailed(UserWarning):
 
 class RepliesPending(SchildaError):
     """A job that runs on batch files has requests that wait for their replies."""
+
+
+class UnknownOption(InputError):
+    """R passed an option that the function lacks. `argument` is its name."""
+
+    def __init__(self, argument: str) -> None:
+        super().__init__(f"There is no option {argument!r}.")
+        self.argument = argument
+
+
+Interface = Literal["python", "r", "command"]
+
+
+class _Arguments:
+    """Names an argument in a message, as the interface in use spells it.
+
+    Example:
+        `arg.min_pct` or `arg("min_pct")` is min_pct in Python, min.pct in R and --min-pct in the command.
+        `arg("species", "mouse")` is species="mouse", species = "mouse" or --species "mouse".
+    """
+
+    def __init__(self) -> None:
+        # Not a context variable, since worker threads write messages too.
+        self.interface: Interface = "python"
+        self.spellings: Mapping[str, str] = {}
+
+    def __call__(self, name: str, value: str | None = None) -> str:
+        spelled = self.spellings.get(name, name)
+        return spelled if value is None else f'{spelled}{worded("=", r=" = ", command=" ")}"{value}"'
+
+    def __getattr__(self, name: str) -> str:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return self(name)
+
+
+arg = _Arguments()
+
+
+def worded(python: str, *, r: str | None = None, command: str | None = None) -> str:
+    """Part of a message that differs between the interfaces. The default for each is Python's wording."""
+    return {"r": r, "command": command}.get(arg.interface) or python
+
+
+@contextmanager
+def messages_for(interface: Interface, spellings: Mapping[str, str]) -> Iterator[None]:
+    """Write messages for `interface`, which calls Python's arguments by `spellings`."""
+    before = arg.interface, arg.spellings
+    arg.interface, arg.spellings = interface, spellings
+    try:
+        yield
+    finally:
+        arg.interface, arg.spellings = before
 
 
 def install_command(*arguments: str) -> str:
@@ -50,7 +103,7 @@ def whole_number(name: str, value: Any, least: int, most: float = math.inf) -> i
     number: Any = value if isinstance(value, Real) else math.nan
     if not least <= number < most + 1 or number % 1:
         span = f"of {least} or more" if most == math.inf else f"from {least} to {most:,}"
-        raise InputError(f"{name} is {value!r}. Give a whole number {span}.")
+        raise InputError(f"{arg(name)} is {value!r}. Give a whole number {span}.")
     return int(number)
 
 

@@ -23,8 +23,8 @@ test_that("the core's errors and warnings are in R's words", {
 })
 
 test_that("the user's own text is left alone", {
-    expect_identical(
-        in_r_words("A set's 'groupby' isn't groupby (--by), or 'min_pct'."),
-        "A set's 'groupby' isn't group.by, or 'min_pct'."
+    expect_error(
+        annotate_hilda(list(a = "INS"), species = "groupby", verbose = FALSE),
+        "not 'groupby'.*species = \"human\""
     )
 })

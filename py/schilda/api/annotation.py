@@ -10,7 +10,7 @@ import pandas as pd
 
 from schilda.annotation.options import RELATIONS, Options
 from schilda.annotation.pipeline import annotate_markers
-from schilda.errors import InputError
+from schilda.errors import InputError, arg
 from schilda.graph.additions import with_markers
 from schilda.graph.knowledge import Graph, load_graph
 from schilda.io import r_objects
@@ -82,7 +82,8 @@ def annotate(
     model = None if llm is None else LLM.of(llm)
     if model is None and "markers" in left_out:
         raise InputError(
-            'The graph decides by markers. without="markers" only hides them from a model: add llm.'
+            f"The graph decides by markers. {arg('without', 'markers')} only hides them from a model: add "
+            f"{arg.llm}."
         )
     loaded = load_graph(graph, without=[name for name in left_out if name not in RELATIONS])
     if knowledge is not None:
@@ -117,8 +118,10 @@ def annotate(
 
 def _note_unused(**options: Any) -> None:
     for name in (name for name, value in options.items() if value is not None):
-        advice = " A table's own column of clusters is named with columns." * (name == "groupby")
-        logger.warning("%s goes with cells, and the input is markers, so it is not used.%s", name, advice)
+        advice = f" A table's own column of clusters is named with {arg.columns}." * (name == "groupby")
+        logger.warning(
+            "%s goes with cells, and the input is markers, so it is not used.%s", arg(name), advice
+        )
 
 
 def _reported(result: Result) -> Result:

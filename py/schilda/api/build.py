@@ -12,7 +12,7 @@ from schilda.annotation.options import RELATIONS
 from schilda.build.atlas import Atlas, BuiltGraph, derive
 from schilda.build.foundation import Foundation, resolve_pathways
 from schilda.build.labels import BUILT, label_table
-from schilda.errors import InputError, listed, whole_number
+from schilda.errors import InputError, arg, listed, whole_number
 from schilda.evaluation.labels import match_labels
 from schilda.files import real_path
 from schilda.graph import additions
@@ -119,8 +119,8 @@ def _labelled(cells: Cells, label: str | None) -> tuple[np.ndarray, list[str]]:
     if not isinstance(column, str) or column not in cells.obs:
         found = "No label was given" if label is None else f"There is no column {label!r}"
         raise InputError(
-            f"{found}, so the cells' types are not known. Set label (--label) to the column that holds them. "
-            f"The columns are: {listed(cells.obs, 30)}."
+            f"{found}, so the cells' types are not known. Set {arg.label} to the column that holds them. The "
+            f"columns are: {listed(cells.obs, 30)}."
         )
     return cells.groups(column)
 
@@ -132,7 +132,7 @@ def _check_name(name: str, base: Graph) -> None:
         )
     reserved = (*RELATIONS, additions.SOURCE, "own_ontology", "own_pathways", *load_graph().sources)
     if name.casefold() in {source.casefold() for source in (*reserved, *base.store.manifest["sources"])}:
-        raise InputError(f"The name {name!r} is taken by another source. Choose one with name (--name).")
+        raise InputError(f"The name {name!r} is taken by another source. Choose one with {arg.name}.")
 
 
 def _checked_folder(folder: Path, base: Graph) -> Path:

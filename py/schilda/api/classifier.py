@@ -12,7 +12,7 @@ from schilda.annotation.pipeline import annotate_markers
 from schilda.classifier.archive import read_archive, write_archive
 from schilda.classifier.models import DEFAULT_MODEL, NOVEL_ABOVE
 from schilda.classifier.trained import Calls, Trained, train
-from schilda.errors import InputError, listed, whole_number
+from schilda.errors import InputError, arg, listed, whole_number
 from schilda.evaluation.labels import match_labels
 from schilda.files import replacing
 from schilda.graph.knowledge import Graph, load_graph
@@ -151,7 +151,8 @@ def load_classifier(path: str | Path) -> Classifier:
 def cell_labels(cells: Cells, column: str, option: str) -> tuple[np.ndarray, list[str]]:
     if not isinstance(column, str) or column not in cells.obs:
         raise InputError(
-            f"The cells have no column {column!r}. Set {option} to one of {listed(cells.obs.columns, most=30)}."
+            f"The cells have no column {column!r}. Set {arg(option)} to one of "
+            f"{listed(cells.obs.columns, most=30)}."
         )
     codes, types = cells.groups(column)
     blank = np.isin(codes, [at for at, name in enumerate(types) if name.strip().casefold() in NO_LABEL])
@@ -172,8 +173,8 @@ def _cluster_labels(cells: Cells, against: Any) -> pd.Categorical:
         labels = np.ravel(np.asarray(against, object))
         if len(labels) != len(cells.names):
             raise InputError(
-                f"against has {len(labels)} labels for {len(cells.names)} cells. "
-                "Give one for each cell, or the name of a column."
+                f"{arg.against} has {len(labels)} labels for {len(cells.names)} cells. Give one for each "
+                "cell, or the name of a column."
             )
         cells, against = Cells(cells.expression, pd.DataFrame({"against": labels})), "against"
     codes, names = cell_labels(cells, against, "against")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from schilda.errors import InputError, whole_number
+from schilda.errors import InputError, arg, whole_number, worded
 from schilda.evaluation.figures import ALL
 from schilda.evaluation.report import Evaluation
 from schilda.graph.knowledge import Graph, load_graph
@@ -44,7 +44,10 @@ def evaluate(
     """
     seed = whole_number("seed", seed, 0)
     if not isinstance(terms, Mapping | None):
-        raise InputError(f"terms is {terms!r}. Give a mapping from your labels to ontology names or ids.")
+        raise InputError(
+            f"{arg.terms} is {terms!r}. Give a {worded('mapping', r='named list that goes')} from your "
+            "labels to ontology names or ids."
+        )
     given = {str(label).strip(): str(term) for label, term in (terms or {}).items()}
     clusters = pair_labels(predicted, truth, by, against, key, ALL)
     return Evaluation.of(clusters, load_graph(graph), given, seed)

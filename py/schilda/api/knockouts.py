@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from schilda.errors import InputError, listed
+from schilda.errors import InputError, arg, listed
 from schilda.files import replacing
 from schilda.graph.knowledge import Graph, load_graph
 from schilda.io.inputs import as_cells
@@ -56,7 +56,7 @@ def knockout(
             groupby or (cells.obs.columns[0] if len(cells.obs.columns) == 1 else None)
         )
         if str(group) not in names:
-            raise InputError(f"group is {group!r}. Choose one of the groups {listed(names)}.")
+            raise InputError(f"{arg.group} is {group!r}. Choose one of the groups {listed(names)}.")
         chosen = codes == names.index(str(group))
     return knock_out(cells.expression(), chosen, wanted, load_graph(graph), settings)
 

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from schilda.errors import InputError, listed, needing_torch, whole_number
+from schilda.errors import InputError, arg, listed, needing_torch, whole_number
 from schilda.links import archive, evaluation, splits
 from schilda.links.hypotheses import hypotheses
 from schilda.links.ranker import train_ranker
@@ -118,7 +118,7 @@ def train_link_model(
             `temperature`, `validate_every` and `patience`.
     """
     if model not in archive.MODELS:
-        raise InputError(f"model is {model!r}. Choose from {listed(archive.MODELS)}.")
+        raise InputError(f"{arg.model} is {model!r}. Choose from {listed(archive.MODELS)}.")
     seed, rotate = whole_number("seed", seed, 0), _settings(model, settings)
     graph = Triples.of(_table(triples, "triples"))
     held = graph.rows[:0] if valid is None else _held_out(valid, "valid", graph)
@@ -223,5 +223,5 @@ def _settings(model: str, given: dict[str, Any]) -> RotatESettings:
         if isinstance(defaults[name], Integral):
             given = given | {name: whole_number(name, value, 1)}
         elif not isinstance(value, Real) or not 0 < float(value) < np.inf:
-            raise InputError(f"{name} is {value!r}. Give a number above 0.")
+            raise InputError(f"{arg(name)} is {value!r}. Give a number above 0.")
     return RotatESettings(**given)

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from schilda.errors import InputError, listed, whole_number
+from schilda.errors import InputError, arg, listed, whole_number
 from schilda.graph.knowledge import Graph
 from schilda.io.literature import eutils
 from schilda.io.literature.abstract_files import read_abstracts
@@ -58,7 +58,7 @@ def extract_relations(
     """
     labels, model = cell_type_names(cell_types), LLM.of(llm)
     if not isinstance(min_confidence, Real) or not 0 <= min_confidence <= 10 or 0 < min_confidence < 1:
-        raise InputError(f"min_confidence is {min_confidence!r}. Give a score from 0 to 10, such as 8.")
+        raise InputError(f"{arg.min_confidence} is {min_confidence!r}. Give a score from 0 to 10, such as 8.")
     loaded = literature_graph(graph)
     known = CellTypes(loaded)
     subjects = [known.subject(label) for label in labels]
@@ -108,8 +108,8 @@ def _from_pubmed(
 ) -> tuple[list[Abstract], list[dict[str, Any]]]:
     if (most := whole_number("max_abstracts", most, 1)) > eutils.MOST_RESULTS:
         raise InputError(
-            f"max_abstracts is {most:,}, but PubMed gives only {eutils.MOST_RESULTS:,} results of a search. "
-            'Take a span of years at a time, with a query such as "2020:2024[dp]".'
+            f"{arg.max_abstracts} is {most:,}, but PubMed gives only {eutils.MOST_RESULTS:,} results of a "
+            'search. Take a span of years at a time, with a query such as "2020:2024[dp]".'
         )
     pubmed, searches = eutils.PubMed(cache_folder(llm)), []
     pmids: list[str] = []

@@ -10,7 +10,7 @@ from schilda.api.links import LinkModel, load_link_model, train_link_model
 from schilda.errors import InputError, listed, whole_number
 from schilda.graph.knowledge import Graph
 from schilda.literature.regulators import find_regulators, regulated_nodes
-from schilda.literature.sources import IMPORT_COMMAND
+from schilda.literature.sources import import_command
 from schilda.literature.triples import triples_of
 
 log = logging.getLogger(__name__)
@@ -25,7 +25,7 @@ def predicted_regulators(
     top, triples = whole_number("predicted", top, 1), triples_of(graph)
     evidence = triples.loc[triples["relation"] == REGULATES, "tail"].value_counts()
     if evidence.empty:
-        raise InputError(f"The graph has no regulators to learn from. Run: {IMPORT_COMMAND}")
+        raise InputError(f"The graph has no regulators to learn from. Run: {import_command()}")
     known = find_regulators(graph, labels, scope, records=True)
     if not isinstance(model, LinkModel):
         model = train_link_model(triples, relations=REGULATES) if model is None else load_link_model(model)

@@ -13,7 +13,7 @@ from schilda.api.links import LinkModel
 from schilda.api.literature import cell_type_names
 from schilda.api.predicted_regulators import predicted_regulators
 from schilda.api.result import results
-from schilda.errors import InputError, listed, whole_number
+from schilda.errors import InputError, arg, listed, whole_number
 from schilda.files import scratch_folder
 from schilda.graph.genes import parse_species
 from schilda.graph.knowledge import Graph
@@ -76,7 +76,7 @@ def import_string(
         min_score: The lowest combined score to keep, from 0 to 1. The default is STRING's medium confidence.
     """
     if not isinstance(min_score, Real) or not 0 <= min_score <= 1:
-        raise InputError(f"min_score is {min_score!r}. Give 0 to 1: STRING's 700 is 0.7.")
+        raise InputError(f"{arg.min_score} is {min_score!r}. Give 0 to 1: STRING's 700 is 0.7.")
     base, target = graph_to_extend(graph, output)
     pairs, shown = read_pairs(Path(path), float(min_score), Path(info) if info else None)
     if shown and species and shown != parse_species(species):

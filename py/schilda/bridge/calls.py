@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import schilda
 from schilda.api.doctor import run_checks
-from schilda.errors import InputError
+from schilda.errors import UnknownOption
 
 if TYPE_CHECKING:
     from schilda.io.r.matrices import Fetch
@@ -101,7 +101,5 @@ def call(name: str, args: list[Any], options: dict[str, Any]) -> Any:
         return function(*args, **options)
     except TypeError as error:
         if (unknown := _UNKNOWN_OPTION.search(str(error))) and unknown[1] in options:
-            raise InputError(
-                f"There is no option {unknown[1]!r}. The function's help page lists those that exist."
-            ) from error
+            raise UnknownOption(unknown[1]) from error
         raise

@@ -17,10 +17,15 @@ from typing import Any
 
 from schilda import progress
 from schilda.bridge import interrupts, memory
-from schilda.errors import SchildaError
+from schilda.errors import SchildaError, UnknownOption, messages_for
 
 POLL_SECONDS = 0.1
 CANCEL_SECONDS = 2.0
+# The arguments that R spells as Seurat does.
+R_ARGUMENTS = {"groupby": "group.by"} | {
+    name: name.replace("_", ".")
+    for name in ("min_pct", "min_diff_pct", "only_pos", "logfc_threshold", "return_thresh")
+}
 
 # A cancelled job may outlive its call, and logging is the whole process's.
 _turn = threading.Lock()
@@ -95,7 +100,7 @@ class Job(logging.Handler):
 
     def _run(self, request: str) -> None:
         try:
-            with _turn, self._listening():
+            with _turn, messages_for("r", R_ARGUMENTS), self._listening():
                 from schilda.bridge.calls import answer
 
                 self._stop_if_cancelled()
@@ -127,7 +132,8 @@ def _described(error: BaseException) -> dict[str, Any]:
     """`classes` become R's: InputError is hilda_input_error."""
     if isinstance(error, SchildaError):
         kinds = [kind for kind in type(error).__mro__ if issubclass(kind, SchildaError)][:-1]
-        return {"text": str(error), "classes": [kind.__name__ for kind in kinds]}
+        argument = error.argument if isinstance(error, UnknownOption) else None
+        return {"text": str(error), "classes": [kind.__name__ for kind in kinds], "argument": argument}
     if isinstance(error, ImportError):
         text = f"Python could not load a library ({error}). hilda_sitrep() gives the command that mends it."
         return {"text": text, "classes": ["SetupError"]}

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from schilda.build.tables import Tables
-from schilda.errors import InputError, listed
+from schilda.errors import InputError, arg, listed
 from schilda.graph.additions import OWN_PREFIX, ROOT, place_type
 from schilda.graph.free_text import says_none
 from schilda.graph.ontology import Ontology
@@ -31,7 +31,8 @@ def label_table(
     """One row for each label. `parent` is filled for the types that the ontology does not have."""
     if strangers := [label for label in terms if label not in sizes]:
         raise InputError(
-            f"terms has {listed(strangers)}, which no cell is labelled. The labels are {listed(sizes, 30)}."
+            f"{arg.terms} has {listed(strangers)}, which no cell is labelled. The labels are "
+            f"{listed(sizes, 30)}."
         )
     rows = [
         _given(terms[label], ontology)
@@ -58,8 +59,8 @@ def _given(term: str, ontology: Ontology) -> tuple[str, str, str, str]:
     if placed is None:
         near = listed(ontology.names[each] for each in ontology.suggest(term))
         raise InputError(
-            f"terms names {term!r}, which is no name or id in the ontology. Near names: {near}. "
-            f'For a type of your own, give its parent too, as in "T cell > {term}".'
+            f"{arg.terms} names {term!r}, which is no name or id in the ontology. Near names: {near}. For a "
+            f'type of your own, give its parent too, as in "T cell > {term}".'
         )
     is_new = placed["id"] not in ontology.index
     return placed["name"], placed["id"], placed["parent"] if is_new else "", "given"
@@ -77,9 +78,7 @@ def _read(label: str, reading: Reading, ontology: Ontology, keep_unmapped: bool)
 
 def _report(table: pd.DataFrame, min_cells: int) -> None:
     unmapped, small = (listed(table.label[table.status == status], 30) for status in (UNMAPPED, SMALL))
-    remedy = (
-        "Name their terms with terms (--term), or keep them as your own with keep_unmapped (--keep-unmapped)."
-    )
+    remedy = f"Name their terms with {arg.terms}, or keep them as your own with {arg.keep_unmapped}."
     if not (table.status == BUILT).any():
         raise InputError(
             f"No cell type can be built. Labels that are not in the ontology: {unmapped}. Labels without "
@@ -92,7 +91,7 @@ def _report(table: pd.DataFrame, min_cells: int) -> None:
     doubtful = table[(table.status == BUILT) & table.match.isin(["partial", "organ"])]
     if len(doubtful):
         readings = listed((f"{row.label} = {row.cell_type}" for row in doubtful.itertuples()), 30)
-        logger.warning("Check these readings, and correct any with terms (--term): %s.", readings)
+        logger.warning("Check these readings, and correct any with %s: %s.", arg.terms, readings)
 
 
 def own_types(labels: pd.DataFrame) -> Tables:

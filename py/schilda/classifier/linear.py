@@ -16,7 +16,7 @@ from schilda.classifier.components import leading_components, one_blas_thread
 from schilda.classifier.models import Scores, Training
 from schilda.classifier.novelty import novelty_scorer
 from schilda.classifier.sums import dense_columns, group_moments
-from schilda.errors import InputError, listed
+from schilda.errors import InputError, arg, listed
 from schilda.stats.compiled import in_parallel
 
 MARKERS = 1000
@@ -63,7 +63,7 @@ class Discriminant:
             given = [*training.options, *["focal"] * bool(training.focal)]
             raise InputError(
                 f"The linear model has no option {listed(given)}: it is solved directly, with no loss or "
-                'steps to set. Leave it out, or use model="scbert".'
+                f"steps to set. Leave it out, or use {arg('model', 'scbert')}."
             )
         model = cls._solved(values, labels, training)
         return replace(model, temperature=cls._held_out_temperature(values, labels, training))

@@ -1,41 +1,17 @@
-"""What every command does: take --quiet, show the core's notes, and word its messages in flags."""
+"""What every command does: take --quiet, show the core's notes, and name its flags in messages."""
 
-import re
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
 
 from schilda.cli.options import extending
 from schilda.cli.terminal import reporting
-from schilda.errors import SchildaError
+from schilda.errors import messages_for
 
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Log only warnings and errors.")]
 # Python's arguments that the commands call something else.
 _OTHER_NAMES = {"llm": "model", "terms": "term", "columns": "column"}
-_ARGUMENT = re.compile(
-    r"""(?<!\w)'.*?'(?!\w)              # What stands in quotes is the user's own.
-    | (?<![\w./\\"-]) (?P<name>[a-z][a-z_]+) (?![\w/\\"-]|\.\w)
-      (?: \ \((?P<flag>--[a-z-]+)\) | =(?P<value>"[^"]*"|'[^']*') | (?P<verb>(?=\ (?:is|has|goes|names)\ )) )?""",
-    re.VERBOSE,
-)
-
-
-def in_flags(message: str, flags: Mapping[str, str]) -> str:
-    """A word such as "graph" is taken for an argument only where the sentence shows that it is one."""
-
-    def respelt(found: re.Match[str]) -> str:
-        name = found["name"]
-        if found["flag"] or name not in flags:
-            return found["flag"] or found[0]
-        if found["value"]:
-            return f"{flags[name]} {found['value']}"
-        is_subject = found.start() == 0 and found["verb"] is not None
-        is_means = message.endswith("with ", 0, found.start()) and message.startswith(".", found.end())
-        return flags[name] if "_" in name or name in ("groupby", "llm") or is_subject or is_means else name
-
-    return _ARGUMENT.sub(respelt, message)
 
 
 def adopt_commands(app: typer.Typer) -> None:
@@ -50,13 +26,9 @@ def adopt_commands(app: typer.Typer) -> None:
 def _reported(command: Callable[..., None]) -> Callable[..., None]:
     @extending(command)
     def run(*, running: typer.Context, quiet: Quiet = False, **options: Any) -> None:
-        reword = partial(in_flags, flags=_flags(running))
-        try:
-            with reporting(quiet=quiet or running.find_root().params["quiet"], reword=reword):
-                command(**options)
-        except SchildaError as error:
-            error.args = (reword(str(error)),)
-            raise
+        is_quiet = quiet or running.find_root().params["quiet"]
+        with messages_for("command", _flags(running)), reporting(quiet=is_quiet):
+            command(**options)
 
     return run
 

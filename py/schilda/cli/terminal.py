@@ -3,7 +3,7 @@
 import logging
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,9 +12,8 @@ from schilda import progress
 
 
 class _Notes(logging.Handler):
-    def __init__(self, reword: Callable[[str], str]) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._reword = reword
         self._said: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
@@ -23,7 +22,7 @@ class _Notes(logging.Handler):
         self._said.add(record.getMessage())
         # Looked up each time, since a progress bar redirects the stream while it shows.
         print(
-            ("Warning: " if record.levelno >= logging.WARNING else "") + self._reword(record.getMessage()),
+            ("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage(),
             file=sys.stderr,
         )
 
@@ -48,8 +47,8 @@ class _Bars:
 
 
 @contextmanager
-def reporting(*, quiet: bool, reword: Callable[[str], str] = str) -> Iterator[None]:
-    logger, handler = logging.getLogger("schilda"), _Notes(reword)
+def reporting(*, quiet: bool) -> Iterator[None]:
+    logger, handler = logging.getLogger("schilda"), _Notes()
     with ExitStack() as stack:
         stack.callback(logger.setLevel, logger.level)
         stack.callback(logger.removeHandler, handler)

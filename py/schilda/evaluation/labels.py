@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from schilda.errors import InputError, listed
+from schilda.errors import InputError, arg, listed
 from schilda.graph.free_text import known_name
 from schilda.graph.knowledge import Graph
 from schilda.graph.ontology import Ontology, name_key
@@ -51,7 +51,9 @@ def match_labels(labels: Iterable[str], graph: Graph, given: Mapping[str, str]) 
 def _given_term(name: str, ontology: Ontology) -> int:
     if (term := ontology.find(name)) is None:
         near = listed(ontology.names[term] for term in ontology.suggest(name))
-        raise InputError(f"terms names {name!r}, which is no Cell Ontology name or id. Near names: {near}.")
+        raise InputError(
+            f"{arg.terms} names {name!r}, which is no Cell Ontology name or id. Near names: {near}."
+        )
     return term
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from schilda.errors import InputError, listed
+from schilda.errors import InputError, arg, listed
 from schilda.evaluation.figures import compare, summarise
 from schilda.evaluation.scores import MEASURES, score_clusters
 from schilda.graph.knowledge import Graph
@@ -44,7 +44,7 @@ class Evaluation(Mapping[str, Any]):
     def of(cls, clusters: pd.DataFrame, graph: Graph, terms: Mapping[str, str], seed: int) -> "Evaluation":
         table = score_clusters(clusters, graph, terms)
         unmapped = _unmapped(table, graph.cell_types)
-        advice = f"{' '.join(_unmapped_lines(unmapped.head(12)))} Say what such labels mean with terms."
+        advice = f"{' '.join(_unmapped_lines(unmapped.head(12)))} Say what such labels mean with {arg.terms}."
         if table.filter(like="agreement").dropna().empty:
             raise InputError(f"No cluster can be scored. {advice if len(unmapped) else 'Check their names.'}")
         if len(unmapped):

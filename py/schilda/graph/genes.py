@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from schilda.errors import InputError
+from schilda.errors import InputError, arg
 from schilda.graph import proteins
 from schilda.graph.nodes import positions
 from schilda.graph.schema import SPECIES
@@ -26,8 +26,8 @@ def parse_species(species: str) -> str:
         return _SPECIES_NAMES[str(species).strip().casefold()]
     except KeyError:
         raise InputError(
-            f"The graph knows human and mouse, not {species!r}. For another species, give the genes as "
-            'human or mouse symbols and pass species="human" or "mouse".'
+            f"The graph knows human and mouse, not {species!r}. For another species, give the genes as human "
+            f'or mouse symbols and pass {arg("species", "human")} or "mouse".'
         ) from None
 
 
@@ -116,7 +116,7 @@ class Genes:
         if by_id not in (None, species):
             raise InputError(
                 f"The species is given as {species}, but {votes[other_species(species)]} of the {len(names)} "
-                f'gene ids are {by_id} ids. Pass species="{by_id}", or leave the species out.'
+                f"gene ids are {by_id} ids. Pass {arg('species', by_id)}, or leave the species out."
             )
         return species
 

@@ -20,7 +20,7 @@ import pandas as pd
 
 from schilda.annotation.markers import Markers
 from schilda.annotation.ranking import markers_from_comparison
-from schilda.errors import InputError, listed
+from schilda.errors import InputError, arg, listed
 from schilda.io.cells import matrix_choice
 from schilda.io.cells.groups import find_groups
 from schilda.stats.expression import Expression
@@ -147,8 +147,9 @@ def with_clusters(x: Any, clusters: Any, groupby: str | None) -> tuple[Any, str 
         return x, groupby
     if not (isinstance(x, str | os.PathLike) and is_cells(x)):
         raise InputError(
-            "clusters goes with the path of a matrix, such as Cell Ranger's folder or .h5 file. For an object, "
-            "put the clusters in a column and name it with groupby; for a marker table, leave clusters out."
+            f"{arg.clusters} goes with the path of a matrix, such as Cell Ranger's folder or .h5 file. For "
+            f"an object, put the clusters in a column and name it with {arg.groupby}; for a marker table, "
+            f"leave {arg.clusters} out."
         )
     from schilda.io.cells.cluster_tables import read_clusters
 

@@ -10,7 +10,7 @@ from schilda.graph.knowledge import Graph
 from schilda.graph.profiles import rank_weight
 from schilda.literature.hierarchy import Hierarchy
 from schilda.literature.interactions import gene_ids
-from schilda.literature.sources import IMPORT_COMMAND
+from schilda.literature.sources import import_command
 
 logger = logging.getLogger(__name__)
 
@@ -67,7 +67,7 @@ def recovery(graph: Graph, reference: str, top: int) -> pd.DataFrame:
     """For each fingerprint, which of the `top` markers that `reference` has for its term are in it."""
     prints, hierarchy = graph.table("fingerprints").to_pandas(), Hierarchy.of(graph)
     if prints.empty:
-        raise InputError(f"The graph has no fingerprints. Run: {IMPORT_COMMAND}")
+        raise InputError(f"The graph has no fingerprints. Run: {import_command()}")
     if reference not in (
         offered := [name for name in graph.sources_of("marker_of") if name not in set(prints.source)]
     ):

@@ -10,12 +10,12 @@ from typing import Any
 
 import pandas as pd
 
-from schilda.errors import InputError, listed
+from schilda.errors import InputError, arg, listed
 from schilda.graph.free_text import known_name
 from schilda.graph.knowledge import Graph
 from schilda.graph.ontology import Ontology, name_key
 from schilda.literature.hierarchy import Hierarchy, Node
-from schilda.literature.sources import IMPORT_COMMAND
+from schilda.literature.sources import import_command
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ class Subject:
 
 def find_regulators(graph: Graph, labels: Sequence[str], scope: str, records: bool) -> pd.DataFrame:
     if scope not in SCOPES:
-        raise InputError(f"scope is {scope!r}. Choose from {listed(SCOPES)}.")
+        raise InputError(f"{arg.scope} is {scope!r}. Choose from {listed(SCOPES)}.")
     hierarchy, ontology = Hierarchy.of(graph), graph.cell_types
     subjects = dict.fromkeys(subject_of(label, hierarchy, ontology) for label in labels)
     edges = _edges(graph, hierarchy)
@@ -60,7 +60,7 @@ def find_regulators(graph: Graph, labels: Sequence[str], scope: str, records: bo
             "The graph has no regulators of %s. `%s` adds those of the nervous system, and "
             "`schilda literature` finds others.",
             listed(unmatched),
-            IMPORT_COMMAND,
+            import_command(),
         )
     table = pd.DataFrame(rows, columns=RECORDS if records else SUMMARY)
     return table.astype({"confidence": float} if records else dict.fromkeys(_COUNTS, int))

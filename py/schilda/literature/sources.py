@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 import pyarrow as pa
 
-from schilda.errors import InputError
+from schilda.errors import InputError, worded
 from schilda.files import locked, real_path, writing
 from schilda.graph.knowledge import Graph, load_graph
 from schilda.graph.neo4j.session import is_address
@@ -21,7 +21,9 @@ from schilda.literature.upgrades import upgraded
 
 logger = logging.getLogger(__name__)
 
-IMPORT_COMMAND = "schilda graph import-neurocellkg"
+
+def import_command() -> str:
+    return worded("schilda graph import-neurocellkg", r="hilda_import_neurocellkg()")
 
 
 class Destination(NamedTuple):
@@ -58,7 +60,8 @@ def graph_to_extend(graph: Graph | str | Path | None, output: str | Path | None)
         return literature_graph(graph), destination
     if graph is not None and output is None:
         raise InputError(
-            f"The new graph would replace your earlier imports in {folder}. Name a folder for it (--output)."
+            f"The new graph would replace your earlier imports in {folder}. Name a folder for "
+            f"it{worded('', command=' with --output')}."
         )
     return load_graph(folder if graph is None else graph), destination
 

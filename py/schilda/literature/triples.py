@@ -4,7 +4,7 @@ import pandas as pd
 
 from schilda.errors import InputError
 from schilda.graph.knowledge import Graph
-from schilda.literature.sources import IMPORT_COMMAND
+from schilda.literature.sources import import_command
 
 GENE = "GENE:"
 
@@ -29,6 +29,8 @@ def triples_of(graph: Graph) -> pd.DataFrame:
     }
     parts = [rows.assign(relation=relation) for relation, rows in relations.items() if len(rows)]
     if not parts:
-        raise InputError(f"The graph has no regulators, fingerprints or interactions. Run: {IMPORT_COMMAND}")
+        raise InputError(
+            f"The graph has no regulators, fingerprints or interactions. Run: {import_command()}"
+        )
     triples = pd.concat(parts)[["head", "relation", "tail"]]
     return triples.replace(r"^(human|mouse):", GENE, regex=True).drop_duplicates(ignore_index=True)

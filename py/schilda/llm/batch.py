@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from schilda.errors import InputError, RepliesPending
+from schilda.errors import InputError, RepliesPending, arg
 from schilda.files import check_writable, replacing
 from schilda.llm.cache import Shelf, cache_folder
 from schilda.llm.dialect import Refused
@@ -76,13 +76,13 @@ class Batch:
         count = f"{len(self.pending)} request{'' if len(self.pending) == 1 else 's'}"
         if self._requests is None:
             return RepliesPending(
-                f"There is no reply yet to {count}. Run again with a file to write to: --requests FILE, "
-                "or requests= in Python and R."
+                f"There is no reply yet to {count}. Run again with a file to write to, given as "
+                f"{arg.requests}."
             )
         self._write([json.dumps(line) + "\n" for line in self.pending.values()])
         return RepliesPending(
             f"Wrote {count} to {self._requests}. Have that file answered as a batch, then run again with the "
-            "same input and options and the file of replies: --replies FILE, or replies= in Python and R."
+            f"same input and options and the file of replies, given as {arg.replies}."
         )
 
     def finish(self) -> None:

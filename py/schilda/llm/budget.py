@@ -2,6 +2,7 @@
 
 import logging
 
+from schilda.errors import arg
 from schilda.llm.settings import LLM
 
 logger = logging.getLogger(__name__)
@@ -29,12 +30,13 @@ class Budget:
         llm = self._llm
         if self.requests >= llm.max_requests:
             self.stop(
-                f"The limit of {llm.max_requests} requests was reached. Raise max_requests and run again."
+                f"The limit of {llm.max_requests} requests was reached. Raise {arg.max_requests} and run "
+                "again."
             )
         elif llm.max_cost is not None and self._spent + most > llm.max_cost:
             self.stop(
-                f"The next request could pass the spending limit of {llm.max_cost:g}. "
-                "Raise max_cost and run again."
+                f"The next request could pass the spending limit of {llm.max_cost:g}. Raise {arg.max_cost} "
+                "and run again."
             )
         if self.stopped or (
             llm.max_cost is not None and self._spent + sum(self._reserved) + most > llm.max_cost

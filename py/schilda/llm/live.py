@@ -7,7 +7,7 @@ from typing import Any
 
 import openai
 
-from schilda.errors import InputError, install_command
+from schilda.errors import InputError, arg, install_command
 from schilda.llm.dialect import Refused
 from schilda.llm.responses import Response
 from schilda.llm.settings import LLM
@@ -94,5 +94,5 @@ def _refuse_ambiguous_address(llm: LLM) -> None:
     if elsewhere and llm.base_url is None and endpoint.provider == "openai":
         raise InputError(
             "OPENAI_BASE_URL names a server other than OpenAI, so it is unclear where the data and the key "
-            f"should go. Nothing was sent. Give base_url: that server's, or {endpoint.base_url}."
+            f"should go. Nothing was sent. Give {arg.base_url}: that server's, or {endpoint.base_url}."
         )

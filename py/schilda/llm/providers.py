@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from schilda.errors import InputError
+from schilda.errors import InputError, arg
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Endpoint:
                 return key
         raise InputError(
             f"{self.base_url} needs a key, and {self.key_variables[0]} is not set. Set that environment "
-            "variable, or name another with api_key_env."
+            f"variable, or name another with {arg.api_key_env}."
         )
 
 
@@ -88,8 +88,8 @@ def find_endpoint(model: str, base_url: str | None, api_key_env: str | None) -> 
     owner = KEY_OWNERS.get(api_key_env or "")
     if owner and owner is not provider:
         raise InputError(
-            f"{api_key_env} is sent to {owner.base_url} only. Put this server's key in a variable of "
-            "another name, and give that name as api_key_env."
+            f"{api_key_env} is sent to {owner.base_url} only. Put this server's key in a variable of another "
+            f"name, and give that name as {arg.api_key_env}."
         )
     variables = (api_key_env,) if api_key_env else provider.key_variables if provider else ()
     return Endpoint(model, base_url and base_url.rstrip("/"), provider.name if provider else None, variables)
@@ -109,16 +109,19 @@ def _provider_of_url(base_url: str) -> Provider | None:
     except ValueError:
         url = None
     if url is None or url.scheme not in ("http", "https") or not url.hostname or re.search(r"\s", base_url):
-        raise InputError("base_url is not an http or https address. Give one like http://localhost:8080/v1.")
+        raise InputError(
+            f"{arg.base_url} is not an http or https address. Give one like http://localhost:8080/v1."
+        )
     if "api-version=" in url.query:
         raise InputError(
-            "base_url is one of Azure's dated addresses, whose query cannot be sent. Give "
+            f"{arg.base_url} is one of Azure's dated addresses, whose query cannot be sent. Give "
             "https://RESOURCE.openai.azure.com/openai/v1, and the deployment's name as the model."
         )
     if "@" in url.netloc or url.query or url.fragment:
         raise InputError(
-            "base_url holds a user name, a password or a query, which would be saved with the result. "
-            "Give the bare address, put the key in an environment variable, and name that with api_key_env."
+            f"{arg.base_url} holds a user name, a password or a query, which would be saved with the result. "
+            "Give the bare address, put the key in an environment variable, and name that with "
+            f"{arg.api_key_env}."
         )
     for provider in KEY_OWNERS.values():
         if url.hostname == urlsplit(provider.base_url).hostname:

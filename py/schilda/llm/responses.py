@@ -10,6 +10,7 @@ from email.utils import parsedate_to_datetime
 from functools import cached_property
 from typing import Any
 
+from schilda.errors import arg
 from schilda.llm.dialect import Refused
 
 _NO_CREDIT = re.compile(r"(?i)insufficient.(quota|balance|credit)|credit balance|billing.hard.limit")
@@ -159,7 +160,7 @@ class Response:
         if self.status in (401, 403) or _BAD_KEY.search(self.body):
             return (
                 f"The server refused access (status {self.status}). Check the key, that it may use this "
-                "model, and that api_key_env names its variable."
+                f"model, and that {arg.api_key_env} names its variable."
             )
         if self.status in (400, 404) and "v1/responses" in self.body:
             return (
@@ -168,10 +169,13 @@ class Response:
         if self.status in (404, 405) or _NO_MODEL.search(self.body):
             return (
                 f"The server has no model {model!r} at this address (status {self.status}). Check the name, "
-                "and base_url, which often ends in /v1."
+                f"and {arg.base_url}, which often ends in /v1."
             )
         if 300 <= self.status < 400:
-            return f"The server redirects (status {self.status}), which is never followed. Correct base_url."
+            return (
+                f"The server redirects (status {self.status}), which is never followed. Correct "
+                f"{arg.base_url}."
+            )
         return None
 
     @property

@@ -9,6 +9,7 @@ import sys
 import time
 from typing import Any, Protocol
 
+from schilda.errors import arg
 from schilda.llm.budget import Budget
 from schilda.llm.dialect import Refused, known_refusals, parameters, request_body, step_down
 from schilda.llm.prompts import Prompt, count_tokens
@@ -104,7 +105,9 @@ class Courier:
             refused = self.refused
             body = request_body(llm, prompt, refused, limit)
             if llm.max_cost is not None and parameters(llm, refused)["token_field"] is None:
-                budget.stop("The server takes no limit on tokens, so max_cost cannot be kept. Leave it out.")
+                budget.stop(
+                    f"The server takes no limit on tokens, so {arg.max_cost} cannot be kept. Leave it out."
+                )
             # No token is shorter than a byte.
             most = llm.cost(len(json.dumps(body)), limit) or 0.0
             if budget.reserve(most):

@@ -9,7 +9,7 @@ from functools import cached_property
 from numbers import Real
 from typing import Any
 
-from schilda.errors import InputError, listed
+from schilda.errors import InputError, arg, listed
 from schilda.llm.providers import PROVIDERS, Endpoint, find_endpoint
 
 FilePath = str | os.PathLike[str]
@@ -71,7 +71,7 @@ class LLM:
         if self.endpoint.base_url is None and not self.uses_batch_files:
             raise InputError(
                 f"The name {self.model!r} does not say who serves the model, so nothing was sent. Give "
-                f"base_url, or write provider/{self.model} with one of {listed(PROVIDERS)}."
+                f"{arg.base_url}, or write provider/{self.model} with one of {listed(PROVIDERS)}."
             )
 
     @classmethod
@@ -82,7 +82,7 @@ class LLM:
         if isinstance(llm, str):
             return cls(llm)
         if not isinstance(llm, Mapping):
-            raise InputError(f"llm is a {type(llm).__name__}. Give a model's name or a schilda.LLM.")
+            raise InputError(f"{arg.llm} is a {type(llm).__name__}. Give a model's name or a schilda.LLM.")
         known = [field.name for field in fields(cls)]
         if unknown := [name for name in llm if name not in known]:
             raise InputError(f"A model has no option {listed(unknown)}. Choose from {listed(known, 30)}.")
@@ -110,19 +110,21 @@ class LLM:
             raise InputError('No model is named. Give a name as text, such as "ollama/llama3.3".')
         for name in ("base_url", "api_key_env", "context"):
             if not isinstance(getattr(self, name), str | None):
-                raise InputError(f"{name} is a {type(getattr(self, name)).__name__}. Give one piece of text.")
+                raise InputError(
+                    f"{arg(name)} is a {type(getattr(self, name)).__name__}. Give one piece of text."
+                )
         # The value is not repeated: the usual mistake is to pass the key itself.
         if self.api_key_env is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", self.api_key_env):
             raise InputError(
-                "api_key_env must be the upper-case name of an environment variable, such as MY_API_KEY. "
-                "Put the key itself in that variable."
+                f"{arg.api_key_env} must be the upper-case name of an environment variable, such as "
+                "MY_API_KEY. Put the key itself in that variable."
             )
         for name, choices in CHOICES.items():
             if getattr(self, name) not in choices:
-                raise InputError(f"{name} is {getattr(self, name)!r}. Choose from {listed(choices)}.")
+                raise InputError(f"{arg(name)} is {getattr(self, name)!r}. Choose from {listed(choices)}.")
         for name in ("mixture_hint", "explanations", "dry_run"):
             if not isinstance(getattr(self, name), bool):
-                raise InputError(f"{name} is {getattr(self, name)!r}. Give True or False.")
+                raise InputError(f"{arg(name)} is {getattr(self, name)!r}. Give True or False.")
 
     def _check_numbers(self) -> None:
         for field in fields(self):
@@ -133,29 +135,31 @@ class LLM:
             if name in _LEAST_COUNTS:
                 if not _is_number(value) or value % 1 or value < _LEAST_COUNTS[name]:
                     raise InputError(
-                        f"{name} is {value!r}. Give a whole number from {_LEAST_COUNTS[name]} up."
+                        f"{arg(name)} is {value!r}. Give a whole number from {_LEAST_COUNTS[name]} up."
                     )
                 object.__setattr__(self, name, int(value))
             elif name in _AMOUNTS:
                 if not _is_number(value) or value < 0:
-                    raise InputError(f"{name} is {value!r}. Give a finite number that is not negative.")
+                    raise InputError(f"{arg(name)} is {value!r}. Give a finite number that is not negative.")
                 object.__setattr__(self, name, float(value))
         if self.timeout == 0:
             raise InputError("timeout is 0, so every request would fail. Give a number of seconds.")
         prices = (self.input_price, self.output_price)
         if None in prices and (prices != (None, None) or self.max_cost is not None):
             raise InputError(
-                "Cost cannot be counted without both prices. Give input_price and output_price, per "
-                "million tokens."
+                f"Cost cannot be counted without both prices. Give {arg.input_price} and {arg.output_price}, "
+                "per million tokens."
             )
 
     def _check_files(self) -> None:
         if not isinstance(self.cache, bool) and not _is_path(self.cache):
             raise InputError(f"cache is {self.cache!r}. Give a folder, True or False.")
         if self.requests is not None and not _is_path(self.requests):
-            raise InputError(f"requests is {self.requests!r}. Give the path of a file to write.")
+            raise InputError(f"{arg.requests} is {self.requests!r}. Give the path of a file to write.")
         if not isinstance(self.replies, Sequence | os.PathLike) or not all(map(_is_path, self.reply_files)):
-            raise InputError(f"replies is {self.replies!r}. Give the path of a file, or a list of paths.")
+            raise InputError(
+                f"{arg.replies} is {self.replies!r}. Give the path of a file, or a list of paths."
+            )
         object.__setattr__(self, "replies", self.reply_files)
 
 

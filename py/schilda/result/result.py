@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from schilda.errors import InputError, listed
+from schilda.errors import InputError, arg, listed
 from schilda.result.explanation import Explanation
 
 FORMAT_VERSION = 1
@@ -34,7 +34,7 @@ class Result:
         """After a dry run, what the real one would take. The labels are then the graph's alone."""
         if not (estimate := (self.provenance.get("llm") or {}).get("estimate")):
             return None
-        cost = "Give input_price and output_price to see the cost."
+        cost = f"Give {arg.input_price} and {arg.output_price} to see the cost."
         if estimate["cost"] is not None:
             cost = f"That costs about {estimate['cost']:.3g} at the prices given."
         return (

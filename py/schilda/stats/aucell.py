@@ -15,7 +15,7 @@ import numpy as np
 from numpy import uint64
 from scipy import sparse
 
-from schilda.errors import InputError
+from schilda.errors import InputError, arg
 from schilda.stats.blocks import map_cell_blocks
 from schilda.stats.compiled import kernel
 from schilda.stats.expression import Expression
@@ -46,8 +46,8 @@ def _checked_rank(max_rank: int | None, genes: int) -> int:
     rank = math.ceil(TOP_SHARE * genes) if max_rank is None else max_rank
     if not isinstance(rank, Real) or rank % 1 or not 2 <= rank <= genes:
         raise InputError(
-            f"AUCell would look at each cell's top {rank} of {genes} genes, which gives no score. "
-            f"Use a matrix of all genes, or set max_rank to a whole number from 2 to {genes}."
+            f"AUCell would look at each cell's top {rank} of {genes} genes, which gives no score. Use a "
+            f"matrix of all genes, or set {arg.max_rank} to a whole number from 2 to {genes}."
         )
     return int(float(rank))
 

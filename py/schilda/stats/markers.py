@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from schilda.errors import InputError, listed
+from schilda.errors import InputError, arg, listed
 from schilda.stats.expression import Expression
 from schilda.stats.sample import CellSample, sample_places, sampled
 
@@ -59,7 +59,7 @@ class Comparison:
         for name, share in (("min_pct", min_pct), ("min_diff_pct", min_diff_pct)):
             if share > 1:
                 raise InputError(
-                    f"{name} is {share}, which no gene can reach. Give a share of cells, such as 0.25."
+                    f"{arg(name)} is {share}, which no gene can reach. Give a share of cells, such as 0.25."
                 )
         self._report_untestable()
         changed = (self.log2fc if only_pos else np.abs(self.log2fc)) >= logfc_threshold

@@ -9,12 +9,10 @@ from typer.testing import CliRunner
 
 import schilda
 from schilda.cli import app
-from schilda.cli.command import in_flags
 from tests.python.support.release_samples import TINY, write_release
 from tests.python.support.textbook import BLOOD, blood_cells, seurat_table
 
 PANCREAS = files("schilda") / "data" / "pancreas.h5ad"
-FLAGS = {name: f"--{name.replace('_', '-')}" for name in ("groupby", "key_added", "graph", "species", "by")}
 
 
 @pytest.fixture
@@ -25,29 +23,12 @@ def run(tmp_path, monkeypatch):
     return lambda line: CliRunner().invoke(app, shlex.split(line))
 
 
-@pytest.mark.parametrize(
-    ("message", "expected"),
-    [
-        (
-            "Set groupby to one of 'groupby', 'a key_added'.",
-            "Set --groupby to one of 'groupby', 'a key_added'.",
-        ),
-        (
-            "key_added='x' is taken. Give another key_added.",
-            "--key-added 'x' is taken. Give another --key-added.",
-        ),
-        (
-            'Pass species="mouse", or leave the species out.',
-            'Pass --species "mouse", or leave the species out.',
-        ),
-        ("graph is 3, and the graph is lost.", "--graph is 3, and the graph is lost."),
-        ("Sort by size, or name it with by.", "Sort by size, or name it with --by."),
-        ("Set label (--label) to the cells' types.", "Set --label to the cells' types."),
-        ("No file groupby.csv, a/key_added or --groupby; n_cells stays.", None),
-    ],
-)
-def test_only_arguments_become_flags(message, expected):
-    assert in_flags(message, FLAGS) == (expected or message)
+def test_arguments_become_flags_and_the_users_text_stays(run):
+    message = str(run("annotate markers.csv --species groupby").exception)
+    assert "not 'groupby'" in message
+    assert 'pass --species "human"' in message
+    with pytest.raises(ValueError, match='pass species="human"'):
+        schilda.annotate("markers.csv", species="groupby")
 
 
 def test_errors_and_notes_name_flags(run):

@@ -125,7 +125,7 @@ def test_replies_alone_finish_a_job_or_say_what_is_missing(tmp_path):
     assert client.estimate(TASK, words(9)).requests == 1
     assert client.ask(TASK, words(8)) == shouted(8)
     assert (client.record()["requests"], client.record()["batch_replies"]) == (0, 2)
-    with pytest.raises(RepliesPending, match="--requests FILE"):
+    with pytest.raises(RepliesPending, match="given as requests"):
         client.ask(TASK, words(9))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from schilda.errors import InputError, listed
+from schilda.errors import InputError, arg, listed
 from schilda.io.inputs import GroupedCells
 from schilda.io.tables.table_files import read_table
 
@@ -33,8 +33,8 @@ def _as_frame(scores: Any) -> pd.DataFrame:
         return table.iloc[:, 1:].set_axis(table.iloc[:, 0])
     if not isinstance(scores, pd.DataFrame):
         raise InputError(
-            f"aucell is a {type(scores).__name__}, which names neither cells nor gene sets. Give a DataFrame of "
-            "cells by gene sets, or its path."
+            f"{arg.aucell} is a {type(scores).__name__}, which names neither cells nor gene sets. Give a "
+            "DataFrame of cells by gene sets, or its path."
         )
     return scores
 

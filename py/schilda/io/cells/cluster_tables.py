@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from schilda.errors import InputError, listed
+from schilda.errors import InputError, arg, listed
 from schilda.io.cells.groups import natural_order
 from schilda.io.limits import check_limit
 from schilda.io.tables.table_files import name_key, read_table
@@ -55,8 +55,8 @@ def _as_table(clusters: Any, groupby: str | None) -> pd.DataFrame:
         return read_table(clusters, expected=[*BARCODE_NAMES, *CLUSTER_NAMES, *filter(None, [groupby])])
     if not isinstance(clusters, Mapping | pd.Series | pd.DataFrame):
         raise InputError(
-            f"clusters is a {type(clusters).__name__}, which names no barcodes. Give a table of barcodes and "
-            "clusters, or its path."
+            f"{arg.clusters} is a {type(clusters).__name__}, which names no barcodes. Give a table of "
+            "barcodes and clusters, or its path."
         )
     table = clusters if isinstance(clusters, pd.DataFrame) else pd.Series(clusters).to_frame("Cluster")
     table = table.rename_axis("").reset_index(drop=table.index.dtype.kind in "iu").rename(columns=str)
@@ -91,8 +91,8 @@ def _cluster_column(table: pd.DataFrame, groupby: str | None, source: str) -> pd
     chosen = named or (columns if groupby is None else [])
     if len(chosen) != 1:
         raise InputError(
-            f"Beside the barcodes, {source} has the columns {listed(column.name for column in columns)}, so the "
-            "clusters are not known. Set groupby to the column that holds them."
+            f"Beside the barcodes, {source} has the columns {listed(column.name for column in columns)}, so "
+            f"the clusters are not known. Set {arg.groupby} to the column that holds them."
         )
     return chosen[0].rename(groupby or chosen[0].name or "Cluster")
 

@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from schilda.errors import InputError, listed
+from schilda.errors import InputError, arg, listed, worded
 
 logger = logging.getLogger(__name__)
 
@@ -18,7 +18,7 @@ DOUBTS = "schilda doubts"
 def find_groups(obs: pd.DataFrame, groupby: str | None) -> tuple[np.ndarray, list[str]]:
     """Each cell's position among the group names, or -1 where it has no group, and those names."""
     if not isinstance(groupby, str) or groupby not in obs:
-        found = "No groupby was given" if groupby is None else f"There is no column {groupby!r} in obs"
+        found = f"No {arg.groupby} was given" if groupby is None else f"There is no column {groupby!r} in obs"
         raise InputError(f"{found}, so the clusters are not known. {_groupby_advice(obs)}")
     if doubt := obs.attrs.get(DOUBTS, {}).get(groupby):
         logger.warning(doubt)
@@ -26,7 +26,8 @@ def find_groups(obs: pd.DataFrame, groupby: str | None) -> tuple[np.ndarray, lis
     if _is_measurement(column):
         raise InputError(
             f"The column {groupby!r} has {column.nunique()} different numbers, so it is a measurement and "
-            f"not a grouping. If these are clusters, make it categorical. {_groupby_advice(obs)}"
+            f"not a grouping. If these are clusters, make it {worded('categorical', r='a factor')}. "
+            f"{_groupby_advice(obs)}"
         )
     codes, levels = pd.factorize(column, sort=isinstance(column.dtype, pd.CategoricalDtype))
     labels = [group_name(level) for level in levels]
@@ -65,7 +66,7 @@ def _is_measurement(column: pd.Series) -> bool:
 def _groupby_advice(obs: pd.DataFrame) -> str:
     if obs.columns.empty:
         return (
-            "Cluster the cells first, or give a table of barcodes and clusters with clusters (--clusters), such as "
+            f"Cluster the cells first, or give a table of barcodes and clusters with {arg.clusters}, such as "
             "Cell Ranger's analysis/clustering/*graphclust/clusters.csv."
         )
     usable = [
@@ -74,5 +75,6 @@ def _groupby_advice(obs: pd.DataFrame) -> str:
         if 1 < column.nunique() < len(column) and not _is_measurement(column)
     ]
     if usable:
-        return f"Set groupby to one of {listed(usable, most=30)}."
-    return f"No column of obs groups the cells (it has {listed(obs.columns)}). Cluster them first."
+        return f"Set {arg.groupby} to one of {listed(usable, most=30)}."
+    advice = f"No column of obs groups the cells (it has {listed(obs.columns)}). Cluster them first."
+    return worded(advice, r="Otherwise name another column.")

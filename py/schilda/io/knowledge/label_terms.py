@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from schilda.errors import InputError, listed
+from schilda.errors import InputError, arg, listed, worded
 from schilda.graph.additions import BELOW, OWN_PREFIX
 from schilda.io.outputs import unescaped
 from schilda.io.tables.table_files import read_table
@@ -21,17 +21,22 @@ def read_terms(terms: Any) -> dict[str, str]:
     if isinstance(terms, pd.DataFrame):
         return _from_table(terms)
     if not isinstance(terms, Mapping | None):
-        raise InputError(f"terms is {terms!r}. Give a mapping from your labels to ontology names or ids.")
+        raise InputError(
+            f"{arg.terms} is {terms!r}. Give a {worded('mapping', r='named list that goes')} from your "
+            "labels to ontology names or ids."
+        )
     return {str(label): "" if pd.isna(term) else str(term) for label, term in (terms or {}).items()}
 
 
 def _from_table(table: pd.DataFrame) -> dict[str, str]:
     if "label" not in table or not ("cl_id" in table or "cell_type" in table):
-        raise InputError(f"terms has the columns {listed(table)}. It needs label, and cl_id or cell_type.")
+        raise InputError(
+            f"{arg.terms} has the columns {listed(table)}. It needs label, and cl_id or cell_type."
+        )
     rows = table.reindex(columns=COLUMNS).astype(object)
     rows = rows.where(rows.notna(), "").astype(str)
     if len(repeated := rows.label[rows.label.duplicated()]):
-        raise InputError(f"terms has {listed(repeated)} more than once. Keep one row for each label.")
+        raise InputError(f"{arg.terms} has {listed(repeated)} more than once. Keep one row for each label.")
     return {row.label: _meaning(*row[2:]) for row in rows.itertuples()}
 
 

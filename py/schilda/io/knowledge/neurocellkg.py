@@ -12,7 +12,7 @@ from urllib.request import urlopen
 import pandas as pd
 
 from schilda import progress
-from schilda.errors import InputError, listed
+from schilda.errors import InputError, listed, worded
 from schilda.io.file_contents import damaged, first_bytes, text_lines
 from schilda.io.knowledge.string_tables import read_pairs
 from schilda.io.tables.table_files import read_table
@@ -44,7 +44,7 @@ def download(folder: Path) -> None:
                     continue
             raise InputError(
                 f"Could not download {address}/{name}: {error}. Nothing was imported. Try again, or copy "
-                f"{REPOSITORY} from GitHub and name its folder (--from)."
+                f"{REPOSITORY} from GitHub and name its folder{worded('', command=' with --from')}."
             ) from error
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from schilda.build.foundation import Pathways
-from schilda.errors import InputError, listed
+from schilda.errors import InputError, arg, listed
 from schilda.io.file_contents import first_bytes, text_lines
 from schilda.io.knowledge.obo import Term, ancestors, read_obo
 from schilda.io.markers.gene_sets import as_gene_sets, is_gmt
@@ -32,8 +32,8 @@ def read_pathways(given: Any, species: str) -> list[Pathways]:
     ontologies = [read_obo(item) for item, kind in zip(items, kinds, strict=True) if kind == "obo"]
     if ontologies and "gaf" not in kinds:
         raise InputError(
-            "An OBO file names pathways but has no genes. Give GO's annotations (.gaf) with it; "
-            "an ontology of cell types goes to ontology (--ontology)."
+            "An OBO file names pathways but has no genes. Give GO's annotations (.gaf) with it; an ontology "
+            f"of cell types goes to {arg.ontology}."
         )
     terms = {id_: term for ontology in ontologies for id_, term in ontology.items()}
     return [

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from schilda.errors import InputError, listed
+from schilda.errors import InputError, arg, listed
 from schilda.io.tables.table_cells import Labels
 from schilda.io.tables.table_files import name_key, open_sheets, read_table
 
@@ -38,7 +38,9 @@ def read_pairs(path: Path, min_score: float, info: Path | None = None) -> tuple[
         weights[filled] = _weights(columns.numbers[score[0]][filled], path)
     kept = filled & ~(weights < min_score)
     if not kept.any():
-        raise InputError(f"{path.name} has no pair with a score of {min_score:g} or more. Lower min_score.")
+        raise InputError(
+            f"{path.name} has no pair with a score of {min_score:g} or more. Lower {arg.min_score}."
+        )
     species = _species_of_ids(first, path)
     symbols = _symbols(info, path) if species else {}
     gene, partner = (
@@ -89,6 +91,6 @@ def _symbols(info: Path | None, path: Path) -> dict[str, str]:
     if not set(needed) <= set(table.columns):
         raise InputError(
             f"{path.name} has STRING's protein ids, which name no gene. Give STRING's protein.info file, "
-            f"with the columns {listed(needed)}, as info (--info)."
+            f"with the columns {listed(needed)}, as {arg.info}."
         )
     return dict(zip(table.string_protein_id, table.preferred_name, strict=True))

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from schilda.errors import InputError
+from schilda.errors import InputError, arg
 from schilda.io.file_contents import contents, first_bytes, text_lines
 from schilda.io.literature.pubmed_xml import read_articles
 from schilda.io.literature.relation_tables import emptied, pmid_in, text_table
@@ -36,7 +36,7 @@ def read_abstracts(given: Any) -> list[Abstract]:
     if isinstance(given, list | tuple):
         return [abstract for part in given for abstract in read_abstracts(part)]
     if not isinstance(given, str | os.PathLike):
-        raise InputError(f'abstracts is a {type(given).__name__}. Give "pubmed", files or a table.')
+        raise InputError(f'{arg.abstracts} is a {type(given).__name__}. Give "pubmed", files or a table.')
     path = Path(given).expanduser()
     start = first_bytes(path)
     if _XML.match(start):

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from schilda.annotation.markers import KEPT_PER_CLUSTER, Markers
 from schilda.errors import InputError, listed
 from schilda.io.limits import check_limit
-from schilda.io.markers.marker_columns import NAME_THEM, is_row_names
+from schilda.io.markers.marker_columns import is_row_names, naming_advice
 from schilda.io.tables.gene_dates import repair_date
 from schilda.io.tables.sheets import Sheet
 from schilda.io.tables.table_cells import MISSING, is_number
@@ -138,5 +138,5 @@ def _by_column(sheet: Sheet, columns: list[int]) -> Markers:
 def _unrecognised(sheet: Sheet) -> InputError:
     return InputError(
         f"{sheet.source} is in no known form of marker table: none of its columns, {listed(sheet.header)}, "
-        f"has a usual name for genes. {NAME_THEM}"
+        f"has a usual name for genes. {naming_advice()}"
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from schilda.errors import InputError
+from schilda.errors import InputError, worded
 from schilda.io.file_contents import text_lines
 from schilda.io.markers.marker_tables import read_markers
 
@@ -39,7 +39,8 @@ def as_gene_sets(x: Any) -> dict[str, list[str]]:
     if not isinstance(x, Mapping) or not x:
         found = "empty" if isinstance(x, Mapping) else f"a {type(x).__name__}"
         raise InputError(
-            f"The gene sets are {found}. Give a mapping from each set's name to its genes, or a GMT file."
+            f"The gene sets are {found}. Give a {worded('mapping', r='named list that goes')} from each "
+            "set's name to its genes, or a GMT file."
         )
     sets = {str(name): _as_genes(genes) for name, genes in x.items()}
     if len(sets) < len(x):

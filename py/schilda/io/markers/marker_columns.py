@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
-from schilda.errors import InputError, listed
+from schilda.errors import InputError, arg, listed, worded
 from schilda.io.markers.marker_forms import (
     LONG_FORMS,
     ROLES,
@@ -19,8 +19,6 @@ from schilda.io.markers.marker_forms import (
 from schilda.io.tables.sheets import Sheet
 from schilda.io.tables.table_cells import is_number
 from schilda.io.tables.table_files import name_key
-
-NAME_THEM = 'Name the columns, as in columns={"gene": "Symbol"} or --column gene=Symbol.'
 
 # What R, readr, pandas and data.table call a column that had no name.
 _ROW_NAMES = re.compile(r"(x\d*|v1|unnamed\d+|rn|rownames?|index|level\d+)?")
@@ -62,7 +60,9 @@ def header_score(row: Sequence[str], chosen: Mapping[str, str]) -> int:
 
 def check_roles(chosen: Mapping[str, str]) -> None:
     if unknown := [role for role in chosen if role not in ROLES]:
-        raise InputError(f"columns names the role {listed(unknown)}, but the roles are {listed(ROLES)}.")
+        raise InputError(
+            f"{arg.columns} names the role {listed(unknown)}, but the roles are {listed(ROLES)}."
+        )
 
 
 def long_layout(sheet: Sheet, chosen: Mapping[str, str]) -> LongLayout:
@@ -163,3 +163,10 @@ def _per_cluster_columns(header: Sequence[str], form: Form) -> dict[str, dict[st
     needed = next(iter(form.roles))
     clusters = {name: roles for name, roles in clusters.items() if needed in roles}
     return clusters if any(len(roles) > 1 for roles in clusters.values()) else {}
+
+
+def naming_advice() -> str:
+    example = worded(
+        'columns={"gene": "Symbol"}', r='columns = c(gene = "Symbol")', command="--column gene=Symbol"
+    )
+    return f"Name the columns, as in {example}."

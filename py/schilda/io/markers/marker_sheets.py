@@ -11,7 +11,7 @@ from schilda.annotation.ranking import NONE_UP, Statistics, best_genes, marker_s
 from schilda.errors import InputError, listed
 from schilda.io.limits import check_limit
 from schilda.io.markers.gene_lists import ONLY_CLUSTER, listed_markers, unlabelled_lists
-from schilda.io.markers.marker_columns import NAME_THEM, LongLayout, WideLayout, long_layout, wide_layout
+from schilda.io.markers.marker_columns import LongLayout, WideLayout, long_layout, naming_advice, wide_layout
 from schilda.io.markers.marker_forms import STATISTICS
 from schilda.io.tables.gene_dates import repair_date
 from schilda.io.tables.sheets import FrameSheet, Sheet
@@ -43,7 +43,7 @@ def sheet_markers(sheet: Sheet, chosen: Mapping[str, str], name: str | None) -> 
         return _ranked([name] if name else [], {}, "An empty table.")
     raise InputError(
         f"{sheet.source} has statistics but no column of genes among {listed(sheet.header)}. If they were "
-        f"row names, the export dropped them: add them as a column called gene. {NAME_THEM}"
+        f"row names, the export dropped them: add them as a column called gene. {naming_advice()}"
     )
 
 
@@ -193,8 +193,8 @@ def _check_direction(sheet: Sheet, layout: LongLayout) -> None:
         if any(cell_number(cell) % 1 for cell in sheet.sampled(at) if is_number(cell)):
             raise InputError(
                 f"{sheet.source} has numbers in {sheet.header[at]!r} but no fold change under a known name, "
-                f"so up-regulated genes cannot be told from the rest. {NAME_THEM} To use the genes in the "
-                "order given, remove the numbers."
+                f"so up-regulated genes cannot be told from the rest. {naming_advice()} To use the genes in "
+                "the order given, remove the numbers."
             )
 
 
@@ -204,7 +204,7 @@ def _check_one_cluster(sheet: Sheet, genes: Labels) -> None:
     if len(named) - len(np.unique(named)) > max(0.02 * len(named), 1) and len(sheet.header) > 1:
         raise InputError(
             f"Genes recur in {sheet.source}, as if it held several clusters, but none of its columns, "
-            f"{listed(sheet.header)}, has a usual name for clusters. {NAME_THEM}"
+            f"{listed(sheet.header)}, has a usual name for clusters. {naming_advice()}"
         )
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from schilda.errors import InputError, listed
+from schilda.errors import InputError, arg, listed
 from schilda.io.cells.groups import find_groups
 from schilda.result.corrections import USER
 from schilda.result.levels import CELLXGENE, CELLXGENE_UNKNOWN, cell_columns
@@ -25,10 +25,10 @@ WITNESSES = ("cell_type", "cl_id", "confidence")
 
 def check_key(key: str, groupby: str | None = None) -> None:
     if not isinstance(key, str) or not key.strip(" .") or "/" in key:
-        raise InputError(f'key_added is {key!r}. Give a name with no slash, such as "hilda" or "fine".')
+        raise InputError(f'{arg.key_added} is {key!r}. Give a name with no slash, such as "hilda" or "fine".')
     if groupby in [f"{key}_{column}" for column in PER_CELL]:
         raise InputError(
-            f"The result would overwrite {groupby!r}, which holds the groups. Give another key_added."
+            f"The result would overwrite {groupby!r}, which holds the groups. Give another {arg.key_added}."
         )
 
 
@@ -49,7 +49,8 @@ def check_room(adata: "AnnData", key: str) -> None:
     taken += [f"uns[{key!r}]"] * (key in adata.uns)
     if taken and key not in stored_keys(adata):
         raise InputError(
-            f"key_added={key!r} would overwrite your own {', '.join(taken)}. Give another key_added."
+            f"{arg('key_added', key)} would overwrite your own {', '.join(taken)}. Give another "
+            f"{arg.key_added}."
         )
 
 
@@ -61,8 +62,8 @@ def check_corrections(adata: "AnnData", key: str) -> None:
     lost = earlier.cluster[earlier.decided_by == USER]
     if len(lost) and adata.n_obs >= earlier.n_cells.sum():
         raise InputError(
-            f"Annotating again would discard your corrections to {listed(lost)}. Give another key_added, "
-            f"or first delete uns[{key!r}]."
+            f"Annotating again would discard your corrections to {listed(lost)}. Give another "
+            f"{arg.key_added}, or first delete uns[{key!r}]."
         )
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from schilda.errors import InputError, listed
+from schilda.errors import InputError, arg, listed, worded
 from schilda.io import r_objects
 from schilda.io.cells.groups import find_groups, group_name
 from schilda.io.inputs import is_cells
@@ -58,7 +58,9 @@ def pair_labels(predicted: Any, truth: Any, by: Any, against: Any, key: str, sin
         )
     clusters = _joined(clusters, _majority(_truths(truth, run, column)), "truth")
     if column is not None and "dataset" not in clusters:
-        raise InputError(f"by is {by!r}, and neither table has such a column. Name the column of data sets.")
+        raise InputError(
+            f"{arg.by} is {by!r}, and neither table has such a column. Name the column of data sets."
+        )
     if column is None:
         groups = {} if by is None else dict(_cells(_as_table(by, "by")).iloc[:, :2].to_numpy())
         clusters["dataset"] = single if by is None else clusters.cluster.map(groups)
@@ -98,8 +100,9 @@ def _as_table(x: Any, role: str) -> pd.DataFrame:
         return pd.DataFrame(list(x.items()), columns=["cluster", "label"], dtype=object)
     if not isinstance(x, pd.DataFrame):
         raise InputError(
-            f"{role} is a {type(x).__name__}, which does not say which cluster each value belongs to. "
-            "Give a mapping from cluster names, a table or a table's file."
+            f"{arg(role)} is a {type(x).__name__}, which does not say which cluster each value belongs to. "
+            f"Give a {worded('mapping', r='named list that goes')} from cluster names, a table or a table's "
+            "file."
         )
     # Row names can be the clusters; plain row numbers only where there is no other column to be.
     return (
@@ -116,8 +119,9 @@ def _truths(truth: Any, run: Run, by: str | None) -> pd.DataFrame:
         return _labels(run.table, (truth,), by, "truth")
     if _is_name(truth):
         raise InputError(
-            f"truth is {truth!r}, which is no file and no column of the predictions ({listed(run.table)}). "
-            "Give a table of true labels, or the annotated cells with the name of their column."
+            f"{arg.truth} is {truth!r}, which is no file and no column of the predictions "
+            f"({listed(run.table)}). Give a table of true labels, or the annotated cells with the name of "
+            "their column."
         )
     return _labels(_as_table(truth, "truth"), TRUE_COLUMNS, by, "truth")
 
@@ -126,8 +130,8 @@ def _predictions(table: pd.DataFrame, by: str | None, role: str) -> pd.DataFrame
     labels = _labels(table, PREDICTED_COLUMNS, by, role).dropna(subset="cluster")
     if (repeated := labels.duplicated(_keys(labels))).any():
         raise InputError(
-            f"{role} has the clusters {listed(labels.cluster[repeated].unique())} more than once. "
-            "If they are from several data sets, name that column with by."
+            f"{arg(role)} has the clusters {listed(labels.cluster[repeated].unique())} more than once. If "
+            f"they are from several data sets, name that column with {arg.by}."
         )
     return labels.assign(**{role: labels[role].where(labels[role].notna(), UNKNOWN)})
 
@@ -142,8 +146,8 @@ def _labels(table: pd.DataFrame, wanted: tuple[str, ...], by: str | None, role: 
     spare = [name for name in others if name not in (*clusters[:1], "", "index")]
     if not clusters or not (labels or len(spare) == 1) or table.columns.has_duplicates:
         raise InputError(
-            f"{role} has the columns {listed(table)}, and which hold the clusters and the labels is not clear. "
-            'Name one of them "cluster" and one "label".'
+            f"{arg(role)} has the columns {listed(table)}, and which hold the clusters and the labels is not "
+            'clear. Name one of them "cluster" and one "label".'
         )
     columns = (column for _, column in _cells(table[labels or spare]).items())
     label = reduce(lambda first, second: first.where(first.notna(), second), columns)

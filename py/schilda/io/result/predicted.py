@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from schilda.errors import InputError, listed
+from schilda.errors import InputError, arg, listed
 from schilda.io.result import annotated
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def store_predictions(adata: "AnnData", table: pd.DataFrame, key: str) -> None:
         for name in adata.obs.columns.intersection([f"{key}_{column}" for column in OPTIONAL_COLUMNS]):
             del adata.obs[name]
     elif taken := [name for name in columns if name in adata.obs]:
-        raise InputError(f"The cells already have {listed(taken)}. Give another key_added.")
+        raise InputError(f"The cells already have {listed(taken)}. Give another {arg.key_added}.")
     for name, column in columns.items():
         # Text with gaps can be written to disk only as categories.
         storable = column if column.dtype.kind in "bf" else column.astype("category")

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from schilda.errors import InputError, listed
+from schilda.errors import InputError, arg, listed
 from schilda.io.result import annotated
 from schilda.result.levels import cell_columns
 from schilda.result.result import Result
@@ -25,6 +25,7 @@ def store_revision(adata: "AnnData", result: Result, key: str, overwrite_columns
     taken = [name for name in cell_columns(result, key).values() if name in adata.obs and name not in ours]
     if taken and not overwrite_columns:
         raise InputError(
-            f"This would overwrite your own {listed(taken)}. Rename it, or set overwrite_columns to replace it."
+            f"This would overwrite your own {listed(taken)}. Rename it, or set {arg.overwrite_columns} to "
+            "replace it."
         )
     annotated.store_result(adata, result, key)

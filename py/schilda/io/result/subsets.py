@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from schilda.errors import InputError, listed
+from schilda.errors import InputError, arg, listed
 from schilda.io import r_objects
 from schilda.io.inputs import GroupedCells, open_cells
 from schilda.io.result import annotated
@@ -61,7 +61,7 @@ def store_merged(adata: "AnnData", result: Result, clusters: pd.Series, key: str
     annotated.check_room(adata, key)
     if not _is_merged(adata, key) and (key in adata.uns or clusters.name in adata.obs):
         taken = f"the run {key!r}" if key in adata.uns else f"your own column {clusters.name!r}"
-        raise InputError(f"The merged labels would replace {taken}. Give another key_added.")
+        raise InputError(f"The merged labels would replace {taken}. Give another {arg.key_added}.")
     annotated.drop_derived(adata, key)
     annotated.set_column(adata, cluster_column(key), clusters.array)
     annotated.store_result(adata, result, key)
@@ -100,11 +100,11 @@ def _own_key(subset: "AnnData") -> str:
     """The run that was made on a subset, as against those that it inherited."""
     keys = [key for key in annotated.stored_keys(subset) if annotated.is_of_these_cells(subset, key)]
     if len(keys) > 1:
-        raise InputError(f"The subset has the runs {listed(keys)}. Choose one with subset_key.")
+        raise InputError(f"The subset has the runs {listed(keys)}. Choose one with {arg.subset_key}.")
     if not keys:
         raise InputError(
             f"The subset has no run of its own cells (it holds {listed(annotated.stored_keys(subset))}). "
-            "Cluster and annotate it first, or name a run with subset_key."
+            f"Cluster and annotate it first, or name a run with {arg.subset_key}."
         )
     return keys[0]
 

@@ -106,7 +106,7 @@ def test_an_h5_that_claims_an_absurd_size_is_refused(keys, tmp_path):
 
 
 def test_a_truncated_h5_and_missing_clusters_are_explained(tmp_path):
-    with pytest.raises(InputError, match="--clusters"):
+    with pytest.raises(InputError, match="with clusters,"):
         schilda.annotate(write_h5(tmp_path / "m.h5"))
     rewrite("m.h5", lambda data: data[:-500])(tmp_path)
     with pytest.raises(InputError, match="cut short"):
