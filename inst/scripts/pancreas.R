@@ -1,6 +1,6 @@
 # Makes inst/extdata/pancreas.rds from the Python core's demo data: raw counts
 # of 282 human pancreas cells from Baron et al., Cell Systems 3:346 (2016).
-# docs/sources.md says how those cells were sampled.
+# docs/graph.md says how those cells were sampled.
 #
 #   RETICULATE_PYTHON=.venv/bin/python Rscript inst/scripts/pancreas.R
 

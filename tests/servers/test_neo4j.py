@@ -62,7 +62,7 @@ def test_the_papers_names_are_real_nodes_and_relationships():
 
 def test_the_manuals_cypher_finds_rows():
     load_graph(TINY).push(ADDRESS)
-    manual = (Path(__file__).parents[2] / "docs" / "neo4j.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs" / "building-graphs.md").read_text()
     queries = re.findall(r"```cypher\n(.*?)```", manual, re.DOTALL)
     assert queries and all(map(cypher, queries))
 
