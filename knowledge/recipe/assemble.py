@@ -9,6 +9,7 @@ from knowledge.recipe.carriers import Carriers
 from knowledge.recipe.genes import Genes
 from knowledge.recipe.materials import Materials, Tables
 from knowledge.recipe.ontologies import Ontology
+from knowledge.recipe.positions import gene_positions
 from schilda.build import profiles
 from schilda.build.tables import stack
 from schilda.progress import track
@@ -44,7 +45,11 @@ def assemble(materials: Materials, without: Collection[str] = ()) -> Tables:
         parts["orthologs"] = {"ortholog_of": materials.genes.orthologs}
     genes = materials.genes.nodes(_values(parts, "gene", "partner", "mouse", "human"))
     tissues = _values(parts, "tissue") | ontologies.sampled_tissues(materials.carriers)
-    parts["gencode"] = {"genes": genes, "gene_names": materials.genes.ensembl_ids(genes["id"])}
+    parts["gencode"] = {
+        "genes": genes,
+        "gene_names": materials.genes.ensembl_ids(genes["id"]),
+        "gene_positions": gene_positions(materials.carriers, genes),
+    }
     if "ncbi" not in without:
         parts["ncbi"] = {"gene_names": materials.genes.other_symbols(genes["id"])}
     parts["cell_ontology"] = ontologies.cell_type_tables(materials.cell_types)

@@ -129,6 +129,13 @@ class Graph:
         )
 
     @cached_property
+    def positions(self) -> pd.DataFrame:
+        """Each gene's `chromosome`, `start` and `arm`, indexed by its position in `genes`."""
+        rows = self.table("gene_positions", ["gene", "chromosome", "start", "arm"])
+        table = rows.drop_columns("gene").to_pandas().set_axis(positions(rows["gene"], self.genes.ids))
+        return table[table.index >= 0]
+
+    @cached_property
     def cell_types(self) -> Ontology:
         terms = self.table("cell_types", ["id", "name", "synonyms", "replaces"])
         return Ontology(terms, self.table("is_a", ["child", "parent"]), self._informal_names())

@@ -35,6 +35,8 @@ TABLES = {
     "pathways": _table(id=_TEXT, name=_TEXT),
     # More about nodes. A gene's other names are upper case; `kind` is "ensembl" or "alias".
     "gene_names": _table(name=_TEXT, gene=_TEXT, kind=_TEXT),
+    # `chromosome` is "1" to "22", "X" or "Y", and `arm` is "p" or "q".
+    "gene_positions": _table(gene=_TEXT, chromosome=_TEXT, start=pa.int32(), arm=_TEXT),
     # `usage` is "common", "occasional" or "rare"; `called` holds the names that authors write.
     "cell_type_notes": _table(
         cell_type=_TEXT, usage=_TEXT, lineage=pa.bool_(), widespread=pa.bool_(), called=_TEXTS, differs=_TEXT

@@ -69,3 +69,22 @@ def test_roles_cover_the_marker_sources_in_use():
     graph = with_markers(load_graph(without="cellmarker"), {"T cell": ["CD3D", "CD3E"]})
     assert set(graph.roles) == set(graph.markers)
     assert set(graph.roles.values()) == {"types", "organs", "consensus", "signatures", "user"}
+
+
+@pytest.mark.parametrize(
+    ("species", "arms"),
+    [
+        ("human", {"TP53": "17p", "ERBB2": "17q", "EGFR": "7p", "PTEN": "10q", "XIST": "Xq", "CD99": "Xp"}),
+        ("human", {"NOTCH2": "1p", "TXNIP": "1q", "KRAS": "12p", "LRRK2": "12q", "RB1": "13q"}),
+        ("mouse", {"Trp53": "11q", "Myc": "15q", "Xist": "Xq"}),
+    ],
+)
+def test_genes_lie_on_their_textbook_arms(species, arms):
+    graph = load_graph()
+    found = graph.positions.loc[graph.genes.resolve(list(arms), species)]
+    assert list(found.chromosome + found.arm) == list(arms.values())
+    assert graph.positions.index.is_unique
+
+
+def test_a_graph_without_positions_has_an_empty_table():
+    assert load_graph(FORMATS / "graph-1").positions.to_dict() == {"chromosome": {}, "start": {}, "arm": {}}
