@@ -55,6 +55,9 @@ def extract_relations(
     Returns:
         `records` in the columns of NeuroCellKG's evidence table, and `rejects` with reasons. A record's
         `effect_direction` is how its `effect` moved after its `perturbation_action`.
+
+    Example:
+        found = schilda.extract_relations("microglia", abstracts="pubmed", llm="ollama/qwen3:8b")
     """
     labels, model = cell_type_names(cell_types), LLM.of(llm)
     if not isinstance(min_confidence, Real) or not 0 <= min_confidence <= 10 or 0 < min_confidence < 1:
@@ -79,6 +82,9 @@ def sample_relations(records: Any, *, size: int = 100, seed: int = 0) -> pd.Data
 
     Args:
         records: An `Extraction`, its records, or their file. Those already judged are not drawn again.
+
+    Example:
+        schilda.sample_relations(found, size=50).to_csv("review.csv", index=False)
     """
     return draw_sample(
         read_records(records), whole_number("size", size, 1), whole_number("seed", seed, 0, 2**32 - 1)
@@ -86,7 +92,11 @@ def sample_relations(records: Any, *, size: int = 100, seed: int = 0) -> pd.Data
 
 
 def correct_relations(records: Any, review: Any, *, graph: Graph | str | Path | None = None) -> pd.DataFrame:
-    """A copy of the records, as text, with the verdicts and edits of a reviewed sample or its file."""
+    """A copy of the records, as text, with the verdicts and edits of a reviewed sample or its file.
+
+    Example:
+        records = schilda.correct_relations(found, "review.csv")
+    """
     return apply_review(read_records(records), read_review(review), CellTypes(literature_graph(graph)))
 
 
@@ -97,6 +107,9 @@ def import_relations(
 
     Args:
         source: The name that the rows get. An earlier import under it is replaced.
+
+    Example:
+        schilda.import_relations(records, source="our_microglia")
     """
     base, target = graph_to_extend(graph, output)
     about = {"title": "Records that a language model extracted from abstracts"}
@@ -114,10 +127,10 @@ def _from_pubmed(
     pubmed, searches = eutils.PubMed(cache_folder(llm)), []
     pmids: list[str] = []
     for label, term in terms.items():
-        count, found = pubmed.search(term, most)
+        count, found, sent = pubmed.search(term, most)
         level = logging.INFO if found else logging.WARNING
         logger.log(level, "PubMed has %d abstracts for %s; taking %d.", count, label, len(found))
-        searches.append({"term": term, "found": count, "taken": len(found)})
+        searches.append({"term": sent, "found": count, "taken": len(found)})
         pmids += found
     if not pmids:
         raise InputError(

@@ -7,11 +7,12 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import astuple
+from functools import partial
 from http import HTTPStatus
 from http.client import HTTPException
 from pathlib import Path
 from time import monotonic, sleep, time
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from urllib.error import HTTPError
 from urllib.parse import quote_plus, urlencode
 from urllib.request import urlopen
@@ -37,7 +38,17 @@ _LONGEST_WAIT = 120
 # Not 400, which is also how the service reports a passing fault of its own.
 _REFUSALS = set(range(401, 500)) - {408, 429}
 # Long enough for the rounds of a batch job to see the same abstracts.
-_SHELF_LIFE = 7 * 24 * 3600
+_CACHE_SECONDS = 7 * 24 * 3600
+# A quoted phrase, with no tag or with one of those that a proximity search allows.
+_PHRASE = re.compile(r'("[^"]*")(?:\s*\[(tiab|ti|title|title/abstract)\]|(\s*\[))?', re.IGNORECASE)
+
+
+class Search(NamedTuple):
+    """How many papers match, the PMIDs of the most relevant, and the term as it was finally sent."""
+
+    matches: int
+    pmids: list[str]
+    term: str
 
 
 def search_term(aliases: Sequence[str], query: str | None) -> str:
@@ -48,21 +59,25 @@ def search_term(aliases: Sequence[str], query: str | None) -> str:
 
 class PubMed:
     def __init__(self, cache: Path | None) -> None:
-        self._shelf = Shelf(cache / "pubmed") if cache else None
+        self._cache = Shelf(cache / "pubmed") if cache else None
         self._key = os.environ.get("NCBI_API_KEY", "").strip()
         self._interval = 1 / (10 if self._key else 3)
         self._next_request = 0.0
 
-    def search(self, term: str, most: int) -> tuple[int, list[str]]:
-        """How many papers match, and the PMIDs of the most relevant."""
+    def search(self, term: str, most: int) -> Search:
+        """PubMed drops or splits a phrase that its index lacks, so such a one is asked for as adjacent words."""
         progress.report("Searching PubMed", 0, 1)
-        found = self._kept("esearch", _search_result, term=term, retmax=most, sort="relevance")
+        ask = partial(self._cached, "esearch", _search_result, retmax=most, sort="relevance")
+        count, pmids, *ignored = ask(term=term)
+        if (rewritten := _as_adjacent_words(term, ignored)) != term:
+            logger.info("PubMed's index lacks the phrases %s. Searching for adjacent words.", listed(ignored))
+            count, pmids, *ignored = ask(term=rewritten)
         progress.report("Searching PubMed", 1, 1)
-        if ignored := found[2:]:
+        if ignored:
             logger.warning(
                 "PubMed does not know %s, and searched without it. Check the query.", listed(ignored)
             )
-        return found[0], found[1]
+        return Search(count, pmids, rewritten)
 
     def fetch(self, pmids: Sequence[str]) -> list[Abstract]:
         """One for each PMID. Those of a page that failed have a fault, and the next run asks for them again."""
@@ -72,7 +87,7 @@ class PubMed:
         for start in progress.track(range(0, len(wanted), PAGE), "Fetching abstracts"):
             if failures < _FAILED_PAGES:
                 try:
-                    page = self._kept("efetch", _page, id=",".join(wanted[start : start + PAGE]))
+                    page = self._cached("efetch", _page, id=",".join(wanted[start : start + PAGE]))
                     fetched |= {row[0]: Abstract(*row) for row in page}
                     failures = 0
                 except InputError as error:
@@ -83,18 +98,18 @@ class PubMed:
             logger.warning("PubMed did not send %d of %d papers. %s", missing, len(wanted), cause)
         return [fetched.get(pmid) or Abstract(pmid, fault=NOT_FETCHED) for pmid in wanted]
 
-    def _kept(self, utility: str, read: Callable[[bytes], list[Any]], **parameters: object) -> list[Any]:
+    def _cached(self, utility: str, read: Callable[[bytes], list[Any]], **parameters: object) -> list[Any]:
         name = hashlib.sha256(json.dumps([ADDRESS, utility, parameters]).encode()).hexdigest()[:40]
-        entry = self._shelf.get(name) if self._shelf else None
-        if entry and time() - entry.get("time", 0) < _SHELF_LIFE:
+        entry = self._cache.get(name) if self._cache else None
+        if entry and time() - entry.get("time", 0) < _CACHE_SECONDS:
             return entry["content"]
         content = self._ask(utility, read, parameters)
         try:
-            if self._shelf:
-                self._shelf.put(name, {"time": time(), "content": content})
+            if self._cache:
+                self._cache.put(name, {"time": time(), "content": content})
         except InputError as error:
             logger.warning("PubMed's replies are not cached. %s", error)
-            self._shelf = None
+            self._cache = None
         return content
 
     def _ask(self, utility: str, read: Callable[[bytes], Content], parameters: dict[str, object]) -> Content:
@@ -131,13 +146,13 @@ class PubMed:
                 reply = refusal
             with reply:
                 wait = reply.headers.get("Retry-After", "")
-                return reply.status, self._hidden(reply.read()), int(wait) if wait.isdecimal() else 0
+                return reply.status, self._redacted(reply.read()), int(wait) if wait.isdecimal() else 0
         except (OSError, HTTPException) as error:
-            return 0, self._hidden(str(error).encode()), 0
+            return 0, self._redacted(str(error).encode()), 0
         finally:
             self._next_request = monotonic() + self._interval
 
-    def _hidden(self, body: bytes) -> bytes:
+    def _redacted(self, body: bytes) -> bytes:
         """NCBI repeats a key that it refuses. A very short one is a placeholder, and may be a word."""
         for form in (self._key, quote_plus(self._key)) if len(self._key) >= 8 else ():
             body = body.replace(form.encode(), b"[key]")
@@ -152,7 +167,19 @@ def _search_result(body: bytes) -> list[Any]:
     if int(count) and not pmids:
         raise InputError("the page of results is empty")
     # A mistyped tag or term does not fail the search: it is left out, and named beside the results.
-    return [int(count), pmids, *(unknown.text for unknown in root.iterfind("ErrorList/*") if unknown.text)]
+    lists = ("ErrorList/*", "WarningList/QuotedPhraseNotFound", "WarningList/PhraseIgnored")
+    return [int(count), pmids, *(each.text for path in lists for each in root.iterfind(path) if each.text)]
+
+
+def _as_adjacent_words(term: str, ignored: Sequence[str]) -> str:
+    missing = {match[1].casefold() for text in ignored for match in _PHRASE.finditer(text)}
+
+    def rewritten(match: re.Match[str]) -> str:
+        phrase, tag, other_tag = match.groups()
+        is_possible = phrase.casefold() in missing and not other_tag and "*" not in phrase
+        return f"{phrase}[{tag or 'tiab'}:~0]" if is_possible else match[0]
+
+    return _PHRASE.sub(rewritten, term)
 
 
 def _page(body: bytes) -> list[Any]:

@@ -25,7 +25,7 @@ def test_aliases_are_phrases_joined_by_or():
 def test_abstracts_come_in_pages_and_then_from_the_cache(server, tmp_path):
     for _ in range(2):
         pubmed = PubMed(tmp_path)
-        count, pmids = pubmed.search(TERM, 430)
+        count, pmids, _ = pubmed.search(TERM, 430)
         assert count == 450
         assert [paper.text for paper in pubmed.fetch(pmids + pmids)] == list(PAPERS.values())[:430]
     assert [len(form["id"].split(",")) for form in server.forms[1:]] == [200, 200, 30]
@@ -43,7 +43,7 @@ def test_requests_keep_to_the_rate_limit(server, monkeypatch, key, rate):
 
 def test_a_wait_that_the_server_asks_for_is_kept(server):
     server.fault = lambda form: (429, "", {"Retry-After": "30"}) if len(server.forms) == 1 else None
-    assert PubMed(None).search(TERM, 2) == (450, ["1", "2"])
+    assert PubMed(None).search(TERM, 2) == (450, ["1", "2"], TERM)
     assert server.times == [0, 30]
 
 
@@ -84,8 +84,24 @@ def test_a_tag_that_pubmed_left_out_is_named_on_every_run(server, tmp_path, capl
     inside = "<Count>1</Count><IdList><Id>7</Id></IdList><ErrorList><FieldNotFound>year</FieldNotFound></ErrorList>"
     server.fault = lambda form: (200, f"<eSearchResult>{inside}</eSearchResult>", {})
     for _ in range(2):
-        assert PubMed(tmp_path).search(search_term(["microglia"], "2020[year]"), 5) == (1, ["7"])
+        assert PubMed(tmp_path).search(search_term(["microglia"], "2020[year]"), 5).pmids == ["7"]
     assert (caplog.text.count("does not know 'year'"), len(server.forms)) == (2, 1)
+
+
+def test_a_phrase_that_the_index_lacks_is_searched_as_adjacent_words(server, caplog):
+    def reply(form):
+        phrases = ('"pia cells"[tiab]', '"odd term"[mh]')
+        lacking = "".join(
+            f"<QuotedPhraseNotFound>{each}</QuotedPhraseNotFound>" for each in phrases if each in form["term"]
+        )
+        found = f"<Count>1</Count><IdList><Id>{len(server.forms)}</Id></IdList>"
+        return 200, f"<eSearchResult>{found}<WarningList>{lacking}</WarningList></eSearchResult>", {}
+
+    server.fault = reply
+    search = PubMed(None).search(search_term(["pia cell", "pia cells"], '"odd term"[mh]'), 5)
+    sent = '("pia cell"[tiab] OR "pia cells"[tiab:~0]) AND hasabstract AND ("odd term"[mh])'
+    assert search == (1, ["2"], sent) and server.forms[1]["term"] == sent
+    assert """does not know '"odd term"[mh]', and""" in caplog.text
 
 
 @pytest.mark.parametrize("reply", [(400, "<ERROR>Backend failed</ERROR>"), (200, '{"error": "rate limit"}')])
