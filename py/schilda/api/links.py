@@ -40,11 +40,19 @@ class LinkModel:
         return self._vocabulary.entities
 
     def score_heads(self, relation: str, tail: str) -> pd.Series:
-        """Scores by entity, higher is likelier. The default model lists only types that fit the relation."""
+        """Scores by entity, higher is likelier. The default model lists only types that fit the relation.
+
+        Example:
+            model.score_heads("REGULATES", "L3:Microglia").nlargest(10)
+        """
         return self._scores(relation, HEAD, tail)
 
     def score_tails(self, head: str, relation: str) -> pd.Series:
-        """As `score_heads`, for the other end."""
+        """As `score_heads`, for the other end.
+
+        Example:
+            model.score_tails("GENE:P2RY12", "MARKER_OF").nlargest(3)
+        """
         return self._scores(relation, TAIL, head)
 
     def predict(
@@ -59,6 +67,9 @@ class LinkModel:
         """Hypotheses for the end that is not given, among entities of a fitting type, with supporting paths.
 
         Training and validation edges are left out, with their twins and the entities in `without`.
+
+        Example:
+            model.predict("REGULATES", tail="L3:Microglia", top=5)
         """
         if (head is None) == (tail is None):
             raise InputError("A prediction needs exactly one end of the triple. Give a head or a tail.")
@@ -71,7 +82,10 @@ class LinkModel:
     def ranks(self, test: Table, *, known: Table | None = None, typed: bool = False) -> pd.DataFrame:
         """Each test triple's filtered `head_rank` and `tail_rank`, and whether training held a `twin`.
 
-        Training, validation, test and `known` triples are no rivals. With `typed`, nor are other types.
+        Training, validation, test and `known` triples are filtered out. With `typed`, so are other types.
+
+        Example:
+            model.ranks("test.txt")
         """
         asked = _held_out(test, "test", self._scorer.triples)
         more = asked if known is None else self._vocabulary.encoded(_table(known, "known"))
@@ -79,7 +93,11 @@ class LinkModel:
         return evaluation.filtered_ranks(self._scorer, asked, true, typed=typed)
 
     def evaluate(self, test: Table, *, known: Table | None = None, typed: bool = False) -> pd.DataFrame:
-        """MRR and Hits@k of `ranks`, by relation and side, for all triples and for the twin-free."""
+        """MRR and Hits@k of `ranks`, by relation and side, for all triples and for the twin-free.
+
+        Example:
+            model.evaluate("test.txt", typed=True)
+        """
         return evaluation.summary(self.ranks(test, known=known, typed=typed))
 
     def save(self, path: str | Path) -> None:
@@ -116,6 +134,9 @@ def train_link_model(
         seed: For the folds, negatives and starting weights.
         settings: For RotatE: `dimension`, `epochs`, `batch_size`, `learning_rate`, `negatives`, `margin`,
             `temperature`, `validate_every` and `patience`.
+
+    Example:
+        model = schilda.train_link_model(schilda.graph_triples(), relations="REGULATES")
     """
     if model not in archive.MODELS:
         raise InputError(f"{arg.model} is {model!r}. Choose from {listed(archive.MODELS)}.")
@@ -131,7 +152,11 @@ def train_link_model(
 
 
 def load_link_model(path: str | Path) -> LinkModel:
-    """Read what `LinkModel.save` wrote. Neither model needs PyTorch for this."""
+    """Read what `LinkModel.save` wrote. Neither model needs PyTorch for this.
+
+    Example:
+        model = schilda.load_link_model("neural.links")
+    """
     return LinkModel(*archive.read_model(Path(path).expanduser()))
 
 
@@ -142,6 +167,9 @@ def split_triples(
 
     `share` of the facts of `relations` is drawn for each held-out part. Those that would leave an
     entity unseen go back to training.
+
+    Example:
+        train, valid, test = schilda.split_triples(schilda.graph_triples(), relations="REGULATES")
     """
     if not isinstance(share, Real) or not 0 < float(share) < 0.5:
         raise InputError(f"share is {share!r}. Give a number above 0 and below 0.5.")
@@ -164,6 +192,9 @@ def evaluate_links(
     """Train once for each seed, and give the means of `LinkModel.evaluate` with the MRR's standard error.
 
     With no `test`, each seed draws its own `split_triples`. `training` goes to `train_link_model`.
+
+    Example:
+        schilda.evaluate_links(schilda.graph_triples(), relations="MARKER_OF", typed=True)
     """
     if test is None and valid is not None:
         raise InputError("Validation triples were given, but no test triples. Give both, or neither.")

@@ -49,6 +49,9 @@ def import_neurocellkg(
         use_fingerprints: Also add the fingerprints as markers, so that `annotate` with this graph uses them.
         source: The name that the rows get. An earlier import under it is replaced.
         species: Of the genes, which is otherwise inferred.
+
+    Example:
+        schilda.import_neurocellkg("NeuroCellKG")
     """
     base, target = graph_to_extend(graph, output)
     with scratch_folder() as scratch:
@@ -74,6 +77,9 @@ def import_string(
         path: An export of STRING's website or API, or a `protein.links` file.
         info: STRING's `protein.info` file, where the table has protein ids.
         min_score: The lowest combined score to keep, from 0 to 1. The default is STRING's medium confidence.
+
+    Example:
+        schilda.import_string("string_interactions.tsv", min_score=0.7)
     """
     if not isinstance(min_score, Real) or not 0 <= min_score <= 1:
         raise InputError(f"{arg.min_score} is {min_score!r}. Give 0 to 1: STRING's 700 is 0.7.")
@@ -125,12 +131,20 @@ def regulators(
 def marker_recovery(
     graph: Graph | str | Path | None = None, *, reference: str = "cellmarker", top: int = 5
 ) -> pd.DataFrame:
-    """How many classic markers each fingerprint holds: the `top` of its type in the source `reference`."""
+    """How many classic markers each fingerprint holds: the `top` of its type in the source `reference`.
+
+    Example:
+        schilda.marker_recovery(top=10)
+    """
     return fingerprints.recovery(literature_graph(graph), reference, whole_number("top", top, 1))
 
 
 def graph_triples(graph: Graph | str | Path | None = None) -> pd.DataFrame:
-    """The regulators, fingerprints, gene pairs and hierarchy as `head`, `relation` and `tail`."""
+    """The regulators, fingerprints, gene pairs and hierarchy as `head`, `relation` and `tail`.
+
+    Example:
+        schilda.graph_triples().relation.value_counts()
+    """
     return triples_of(literature_graph(graph))
 
 

@@ -1,28 +1,11 @@
 """The little linear algebra that the default model needs."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
-from threading import RLock
-
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 SPARE_COMPONENTS = 10
 POWER_STEPS = 2
 # Just above rounding. It lets there be fewer directions than columns.
 RIDGE = 1e-13
-
-_thread_pools = cache(ThreadpoolController)
-# The limit holds for the whole process, so two that overlapped would never lift it.
-_limiting = RLock()
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """These products are so small that on a busy machine, BLAS's threads mostly wait for each other."""
-    with _limiting, _thread_pools().limit(limits=1, user_api="blas"):
-        yield
 
 
 def leading_components(rows: np.ndarray, count: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:

@@ -12,11 +12,12 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
-from schilda.classifier.components import leading_components, one_blas_thread
+from schilda.classifier.components import leading_components
 from schilda.classifier.models import Scores, Training
 from schilda.classifier.novelty import novelty_scorer
 from schilda.classifier.sums import dense_columns, group_moments
 from schilda.errors import InputError, arg, listed
+from schilda.stats.blas import one_blas_thread
 from schilda.stats.compiled import in_parallel
 
 MARKERS = 1000

@@ -27,7 +27,7 @@ class Scorer(Protocol):
 def filtered_ranks(scorer: Scorer, asked: np.ndarray, known: np.ndarray, *, typed: bool) -> pd.DataFrame:
     """The rank of each triple's head and tail among the entities that make no true triple.
 
-    Ties share their mean rank. With `typed`, only entities of a type that fits the relation are rivals.
+    Ties share their mean rank. With `typed`, only entities of a type that fits the relation are negatives.
     """
     triples = scorer.triples
     true = triples.with_rows(np.concatenate([triples.rows, known, asked]))
@@ -35,11 +35,11 @@ def filtered_ranks(scorer: Scorer, asked: np.ndarray, known: np.ndarray, *, type
     parts = [(name, *batch) for name in SIDES for batch in _batches(asked)]
     for name, relation, part in progress.track(parts, "Ranking triples"):
         side = SIDES[name]
-        rivals = triples.candidates(relation, side) if typed else np.arange(triples.size)
+        negatives = triples.candidates(relation, side) if typed else np.arange(triples.size)
         given, query = np.unique(asked[part, 2 - side], return_inverse=True)
         scores = scorer.scores(relation, side, given)
         own = scores[query, asked[part, side], None]
-        others = np.where(true.answers(relation, side, given), np.nan, scores)[:, rivals][query]
+        others = np.where(true.answers(relation, side, given), np.nan, scores)[:, negatives][query]
         ranks[name][part] = 1 + (others > own).sum(axis=1) + (others == own).sum(axis=1) / 2
     table = triples.with_rows(asked).table()
     return table.assign(head_rank=ranks["head"], tail_rank=ranks["tail"], twin=has_twin(asked, triples))

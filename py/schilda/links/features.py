@@ -57,19 +57,19 @@ def _scaled(matrix: sparse.csr_array, by: np.ndarray) -> sparse.csr_array:
 def _one_side(
     triples: Triples, relation: int, members: np.ndarray, edges: sparse.csr_array
 ) -> tuple[np.ndarray, list[Product]]:
-    """How well connected each member and its kin are, and the share of its kin's edges at each partner."""
+    """How well connected each member and similar ones are, and the share of their edges at each partner."""
     degree = edges.sum(axis=1)
     # Partners seen only once say little about where a second edge will fall.
     priors = [degree, degree == 1, edges @ (edges.sum(axis=0) > 1).astype(np.float32)]
     products = []
-    for left, right in _kinships(triples, relation, members, edges):
+    for left, right in _similarities(triples, relation, members, edges):
         total = np.maximum(left @ (right.T @ degree) - left.multiply(right).sum(axis=1) * degree, 0)
         priors.append(total)
         products.append((_scaled(left, 1 / (total + 1)), (edges.T @ right).tocsr()))
     return np.log1p(np.array(priors, np.float32)), products
 
 
-def _kinships(
+def _similarities(
     triples: Triples, relation: int, members: np.ndarray, edges: sparse.csr_array
 ) -> Iterator[Product]:
     """Ways for members to be alike, each as the two factors of a members-by-members matrix."""

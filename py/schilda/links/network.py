@@ -6,12 +6,12 @@ import numpy as np
 from scipy.special import softmax
 
 from schilda import progress
-from schilda.links.sampling import Exercise
+from schilda.links.sampling import TrainingSet
 
 UNITS = 16
 RUNS = 3
 EPOCHS = 12
-BATCHES_PER_EXERCISE = 4
+BATCHES_PER_FOLD = 4
 LEARNING_RATE = 0.02
 DECAY = 3e-3
 
@@ -31,7 +31,7 @@ class Network(NamedTuple):
         return features @ self.linear + self.units(features) @ self.outer
 
 
-def gradient(network: Network, batch: Exercise) -> Network:
+def gradient(network: Network, batch: TrainingSet) -> Network:
     """Of the summed cross-entropy of the hidden edges."""
     features = batch.features.reshape(-1, len(network.linear))
     units = network.units(features)
@@ -44,17 +44,17 @@ def gradient(network: Network, batch: Exercise) -> Network:
     )
 
 
-def fit(exercises: list[Exercise], width: int, random: np.random.Generator) -> Network:
-    """The mean of a few fits, which is one wider network. With no exercises, every pair scores 0."""
+def fit(training_sets: list[TrainingSet], width: int, random: np.random.Generator) -> Network:
+    """The mean of a few fits, which is one wider network. With nothing to train on, every pair scores 0."""
     runs = [_untrained(width, random) for _ in range(RUNS)]
-    if not exercises:
+    if not training_sets:
         return runs[0]
-    sample = np.concatenate([each.features.reshape(-1, width)[::7] for each in exercises])
+    sample = np.concatenate([each.features.reshape(-1, width)[::7] for each in training_sets])
     centre, spread = sample.mean(axis=0), sample.std(axis=0) + np.float32(0.3)
     batches = [
-        Exercise((each.features[rows] - centre) / spread, each.hidden[rows], each.offsets[rows])
-        for each in exercises
-        for rows in np.array_split(np.arange(len(each.hidden)), min(BATCHES_PER_EXERCISE, len(each.hidden)))
+        TrainingSet((each.features[rows] - centre) / spread, each.hidden[rows], each.offsets[rows])
+        for each in training_sets
+        for rows in np.array_split(np.arange(len(each.hidden)), min(BATCHES_PER_FOLD, len(each.hidden)))
     ]
     for run in runs:
         _descend(run, batches, random)
@@ -70,7 +70,7 @@ def _untrained(width: int, random: np.random.Generator) -> Network:
     return Network(*(part.astype(np.float32) for part in parts))
 
 
-def _descend(network: Network, batches: list[Exercise], random: np.random.Generator) -> None:
+def _descend(network: Network, batches: list[TrainingSet], random: np.random.Generator) -> None:
     """Adam, with a falling rate."""
     edges_per_batch = np.mean([batch.hidden.sum() for batch in batches])
     order = np.concatenate([random.permutation(len(batches)) for _ in range(EPOCHS)])

@@ -9,8 +9,9 @@ from schilda.errors import InputError
 from schilda.links import network
 from schilda.links.features import Features
 from schilda.links.network import Network
-from schilda.links.sampling import Exercise, exercise, folds, oriented
+from schilda.links.sampling import TrainingSet, folds, oriented, training_set
 from schilda.links.triples import HEAD, TAIL, Triples
+from schilda.stats.blas import one_blas_thread
 
 PAIRS_AT_ONCE = 200_000
 
@@ -21,6 +22,7 @@ class Ranker:
     networks: dict[tuple[int, int], Network]
     _features: dict[int, Features] = field(default_factory=dict)
 
+    @one_blas_thread()
     def scores(self, relation: int, side: int, given: np.ndarray) -> np.ndarray:
         """Given entities by all entities; -inf where a type does not fit the relation."""
         if (relation, side) not in self.networks:
@@ -58,6 +60,7 @@ class Ranker:
         return cls(triples, networks)
 
 
+@one_blas_thread()
 def train_ranker(triples: Triples, valid: np.ndarray, relations: list[int], seed: int) -> Ranker:
     """`valid` gives the networks more edges to find. It never enters the features."""
     networks = {}
@@ -66,13 +69,13 @@ def train_ranker(triples: Triples, valid: np.ndarray, relations: list[int], seed
         members = _members(triples, relation)
         fits = valid[:, 1] == relation
         fits &= np.isin(valid[:, HEAD], members[HEAD]) & np.isin(valid[:, TAIL], members[TAIL])
-        exercises: dict[int, list[Exercise]] = {HEAD: [], TAIL: []}
+        training_sets: dict[int, list[TrainingSet]] = {HEAD: [], TAIL: []}
         for shown, hidden in [*folds(triples, relation, random), (triples, valid[fits])]:
             progress.pulse()
             features = Features(shown, relation, members[HEAD], members[TAIL])
-            for side in exercises if len(hidden) else ():
-                exercises[side].append(exercise(features, shown, hidden, side, members, random))
-        for side, tasks in exercises.items():
+            for side in training_sets if len(hidden) else ():
+                training_sets[side].append(training_set(features, shown, hidden, side, members, random))
+        for side, tasks in training_sets.items():
             networks[relation, side] = network.fit(tasks, len(features), random)
     return Ranker(triples, networks)
 

@@ -39,10 +39,10 @@ def distances(
     turn = embedding(batch[:, 1], both_ways.flatten(1)).view(len(batch), 2, -1, 2)
     turned = torch.view_as_complex(ends.unflatten(2, (-1, 2))) * torch.view_as_complex(turn)
     moved = torch.view_as_real(turned).flatten(2)
-    rivals = embedding(pool, points)
-    dots = (moved @ rivals.T).flatten(1).gather(1, picks)
+    negatives = embedding(pool, points)
+    dots = (moved @ negatives.T).flatten(1).gather(1, picks)
     norms = ends.square().sum(2).gather(1, picks // len(pool))
-    norms = norms + rivals.square().sum(1).expand(len(batch), -1).gather(1, picks % len(pool))
+    norms = norms + negatives.square().sum(1).expand(len(batch), -1).gather(1, picks % len(pool))
     return (moved[:, 0] - ends[:, 1]).norm(dim=1), (norms - 2 * dots).clamp_min(1e-9).sqrt()
 
 

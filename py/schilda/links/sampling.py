@@ -1,4 +1,4 @@
-"""Exercises for the ranker: edges hidden from the features, to be found again among their rivals."""
+"""The ranker's training sets: edges hidden from the features, with sampled negatives."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,12 +12,12 @@ from schilda.links.triples import HEAD, TAIL, Triples
 FOLDS = 8
 # The share of the facts whose twins are hidden with them. The rest teach what a twin is worth.
 TWINS_HIDDEN = 0.3
-RIVALS = 200
+NEGATIVES = 200
 PAIRS_PER_FOLD = 50_000
 
 
 @dataclass(frozen=True)
-class Exercise:
+class TrainingSet:
     """Queries by candidates. `offsets` is the log of how many candidates each stands for."""
 
     features: np.ndarray
@@ -39,28 +39,28 @@ def folds(
             yield triples.with_rows(triples.rows[~held]), triples.rows[held]
 
 
-def exercise(
+def training_set(
     features: Features,
     shown: Triples,
     hidden: np.ndarray,
     side: int,
     members: dict[int, np.ndarray],
     random: np.random.Generator,
-) -> Exercise:
+) -> TrainingSet:
     """The task of finding the `side` of the hidden rows."""
     relation, candidates = hidden[0, 1], members[side]
     queries = random.permutation(np.unique(hidden[:, 2 - side]))
-    queries = queries[: PAIRS_PER_FOLD // min(len(candidates), 2 * RIVALS)]
+    queries = queries[: PAIRS_PER_FOLD // min(len(candidates), 2 * NEGATIVES)]
     hidden = hidden[np.isin(hidden[:, 2 - side], queries)]
     degree = shown.adjacency[relation].sum(axis=1 if side == HEAD else 0)[candidates]
-    # Well-connected rivals are the hard ones, so they are drawn more often and weighted less.
-    chance = np.minimum(1, RIVALS * (degree + 1) ** 2 / np.sum((degree + 1) ** 2))
-    if len(candidates) <= RIVALS:
+    # Well-connected negatives are the hard ones, so they are drawn more often and weighted less.
+    chance = np.minimum(1, NEGATIVES * (degree + 1) ** 2 / np.sum((degree + 1) ** 2))
+    if len(candidates) <= NEGATIVES:
         chance[:] = 1
     pool = random.random(len(candidates)) < chance
     answers = np.searchsorted(candidates, hidden[:, side])
     drawn = pool.copy()
-    pool[random.permutation(answers)[:RIVALS]] = True
+    pool[random.permutation(answers)[:NEGATIVES]] = True
     found = shown.with_rows(hidden).answers(relation, side, queries)[:, candidates[pool]]
     known = shown.answers(relation, side, queries)[:, candidates[pool]]
     offsets = np.where(found, 0, np.where(drawn[pool] & ~known, -np.log(chance[pool]), -np.inf))
@@ -68,7 +68,7 @@ def exercise(
     values = oriented(
         features, side, np.searchsorted(members[2 - side], queries[asked]), np.flatnonzero(pool)
     )
-    return Exercise(values, found[asked], offsets[asked].astype(np.float32))
+    return TrainingSet(values, found[asked], offsets[asked].astype(np.float32))
 
 
 def oriented(features: Features, side: int, queries: np.ndarray, candidates: np.ndarray) -> np.ndarray:

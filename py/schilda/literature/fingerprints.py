@@ -43,9 +43,9 @@ def inherit(direct: pd.DataFrame, hierarchy: Hierarchy) -> pd.DataFrame:
     """A node with no fingerprint of its own takes that of the nearest node above it that has one."""
     resolved, parts = set(direct.node), [direct]
     for node in hierarchy.nodes.values():
-        donor = next((above.id for above in hierarchy.above(node) if above.id in resolved), None)
-        if donor and node.id not in resolved:
-            parts.append(direct[direct.node == donor].assign(node=node.id, inherited_from=donor))
+        ancestor = next((above.id for above in hierarchy.above(node) if above.id in resolved), None)
+        if ancestor and node.id not in resolved:
+            parts.append(direct[direct.node == ancestor].assign(node=node.id, inherited_from=ancestor))
     return pd.concat(parts, ignore_index=True)
 
 
@@ -74,8 +74,8 @@ def recovery(graph: Graph, reference: str, top: int) -> pd.DataFrame:
         raise InputError(f"{reference!r} is no independent source of markers. Choose from {listed(offered)}.")
     markers = graph.table("marker_of", ["cell_type", "species", "gene", "weight"], reference).to_pandas()
     rows = []
-    for (node, donor), genes in prints.groupby(["node", "inherited_from"]).gene:
-        owner = hierarchy.nodes[donor or node]
+    for (node, ancestor), genes in prints.groupby(["node", "inherited_from"]).gene:
+        owner = hierarchy.nodes[ancestor or node]
         species = genes.iloc[0].partition(":")[0]
         classic = _strongest(markers[(markers.cell_type == owner.term) & (markers.species == species)], top)
         if owner.exact and len(classic):
@@ -83,7 +83,7 @@ def recovery(graph: Graph, reference: str, top: int) -> pd.DataFrame:
             found, missed = (
                 ", ".join(part.str.removeprefix(f"{species}:")) for part in (classic[held], classic[~held])
             )
-            rows.append((node, owner.term, donor, len(classic), int(held.sum()), found, missed))
+            rows.append((node, owner.term, ancestor, len(classic), int(held.sum()), found, missed))
     if unjudged := prints.node.nunique() - len(rows):
         logger.info(
             "Left out %d fingerprints with no term of their own, or no markers in %s.", unjudged, reference

@@ -35,7 +35,7 @@ _DIRECTION_WORDS = re.compile(
 
 
 @dataclass(frozen=True)
-class Subject:
+class QueriedType:
     """The type asked about. With a `node`, it is finer than `term`."""
 
     name: str
@@ -47,7 +47,7 @@ def find_regulators(graph: Graph, labels: Sequence[str], scope: str, records: bo
     if scope not in SCOPES:
         raise InputError(f"{arg.scope} is {scope!r}. Choose from {listed(SCOPES)}.")
     hierarchy, ontology = Hierarchy.of(graph), graph.cell_types
-    subjects = dict.fromkeys(subject_of(label, hierarchy, ontology) for label in labels)
+    subjects = dict.fromkeys(queried_type(label, hierarchy, ontology) for label in labels)
     edges = _edges(graph, hierarchy)
     rows, unmatched = [], []
     for subject in subjects:
@@ -75,14 +75,14 @@ def regulated_nodes(graph: Graph, labels: Sequence[str]) -> list[tuple[str, str 
             None if subject.node else ontology.ids[subject.term],
             [node for node, match in _matches(subject, hierarchy, ontology).items() if match == SAME],
         )
-        for subject in dict.fromkeys(subject_of(label, hierarchy, ontology) for label in labels)
+        for subject in dict.fromkeys(queried_type(label, hierarchy, ontology) for label in labels)
     ]
 
 
-def subject_of(label: str, hierarchy: Hierarchy, ontology: Ontology) -> Subject:
+def queried_type(label: str, hierarchy: Hierarchy, ontology: Ontology) -> QueriedType:
     node = hierarchy.find(label)
     if node and not node.exact:
-        return Subject(node.name, ontology.index[node.term], node)
+        return QueriedType(node.name, ontology.index[node.term], node)
     known, whole = (node.term, True) if node else known_name(label, ontology)
     term = ontology.find(known) if known else None
     if term is None or not whole:
@@ -95,10 +95,10 @@ def subject_of(label: str, hierarchy: Hierarchy, ontology: Ontology) -> Subject:
         )
     if label.casefold() not in (ontology.names[term].casefold(), ontology.ids[term].casefold()):
         logger.info("%r is read as %s (%s).", label, ontology.names[term], ontology.ids[term])
-    return Subject(ontology.names[term], term)
+    return QueriedType(ontology.names[term], term)
 
 
-def _matches(subject: Subject, hierarchy: Hierarchy, ontology: Ontology) -> dict[str, str]:
+def _matches(subject: QueriedType, hierarchy: Hierarchy, ontology: Ontology) -> dict[str, str]:
     """How each related node or term stands to the subject."""
     nodes = hierarchy.nodes.values()
     above = {ontology.ids[term] for term in ontology.ancestors(subject.term)}
@@ -132,12 +132,16 @@ def _edges(graph: Graph, hierarchy: Hierarchy) -> pd.DataFrame:
         factor=edges.factor_id.map(factors["name"]),
         factor_type=edges.factor_id.map(factors.kind),
         direction=edges.direction.map(_DIRECTIONS),
-        reach=edges.groupby("factor_id").evidence_on.transform("nunique"),
+        types_regulated=edges.groupby("factor_id").evidence_on.transform("nunique"),
     )
 
 
 def _records(
-    subject: Subject, edges: pd.DataFrame, matches: dict[str, str], wanted: Sequence[str], ontology: Ontology
+    subject: QueriedType,
+    edges: pd.DataFrame,
+    matches: dict[str, str],
+    wanted: Sequence[str],
+    ontology: Ontology,
 ) -> list[dict[str, Any]]:
     found = edges.assign(match=edges.target.map(matches))
     found = found[found.match.isin(wanted)]
@@ -158,7 +162,7 @@ def _summaries(records: list[dict[str, Any]]) -> list[dict[str, Any]]:
         groups[record["factor_id"], record["action"].casefold(), record["match"] == BROADER].append(record)
     return sorted(
         map(_summary, groups.values()),
-        key=lambda row: (row["match"] == BROADER, -row["papers"], row["distance"], -row["reach"]),
+        key=lambda row: (row["match"] == BROADER, -row["papers"], row["distance"], -row["types_regulated"]),
     )
 
 

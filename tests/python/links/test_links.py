@@ -90,7 +90,9 @@ def test_ridges_match_one_regression_per_column_and_row():
 
 def test_the_gradient_matches_finite_differences():
     random = np.random.default_rng(0)
-    batch = sampling.Exercise(random.normal(size=(3, 6, 4)), np.eye(3, 6, dtype=bool), random.random((3, 6)))
+    batch = sampling.TrainingSet(
+        random.normal(size=(3, 6, 4)), np.eye(3, 6, dtype=bool), random.random((3, 6))
+    )
     fitted = network.Network(*(random.normal(size=shape) for shape in (4, (4, 2), 2, 2)))
 
     def loss():

@@ -54,11 +54,11 @@ def distinct(abstracts: Iterable[Abstract]) -> list[Abstract]:
     best: dict[str | int, Abstract] = {}
     for position, abstract in enumerate(abstracts):
         key = position if abstract.fault == "no PMID" else abstract.pmid
-        best[key] = max(best.get(key, abstract), abstract, key=_standing)
+        best[key] = max(best.get(key, abstract), abstract, key=_preference)
     return sorted(best.values(), key=lambda abstract: (len(abstract.pmid), abstract.pmid))
 
 
-def _standing(abstract: Abstract) -> tuple[bool, int, str, str]:
+def _preference(abstract: Abstract) -> tuple[bool, int, str, str]:
     return abstract.fault == "retracted", len(abstract.text), abstract.text, abstract.title
 
 

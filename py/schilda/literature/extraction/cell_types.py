@@ -9,7 +9,7 @@ from schilda.graph.knowledge import Graph
 from schilda.graph.ontology import name_key
 from schilda.literature.hierarchy import Hierarchy, Node
 from schilda.literature.records import find_target
-from schilda.literature.regulators import Subject, subject_of
+from schilda.literature.regulators import QueriedType, queried_type
 
 # "OPC" and "HSC" find more papers about other things than about the cell.
 _SHORTEST_ALIAS = 5
@@ -36,8 +36,8 @@ class CellTypes:
         self._ontology, self._hierarchy = graph.cell_types, Hierarchy.of(graph)
         self._graph = graph
 
-    def subject(self, label: str) -> Subject:
-        return subject_of(label, self._hierarchy, self._ontology)
+    def subject(self, label: str) -> QueriedType:
+        return queried_type(label, self._hierarchy, self._ontology)
 
     def aliases(self, label: str) -> list[str]:
         """The label as typed, its names and its synonyms, with plurals: PubMed does not stem a phrase."""
@@ -58,7 +58,7 @@ class CellTypes:
             return self._of_node(node)
         return self._of_term(self._ontology.index[target]) if target else None
 
-    def mapping(self, mentioned: str, standard: str, subjects: Sequence[Subject]) -> Place | None:
+    def mapping(self, mentioned: str, standard: str, subjects: Sequence[QueriedType]) -> Place | None:
         """The model's standard name leads, since it can spell out "HSC". The paper's words can veto it."""
         place = self.place(standard) or self.place(mentioned) or self._broader(standard, subjects)
         if place is None:
@@ -75,7 +75,7 @@ class CellTypes:
         whole = (name for names in called for name in names if len(name) >= _SHORTEST_INFORMAL)
         return [name for name in whole if self._ontology.find(name) == term]
 
-    def _broader(self, name: str, subjects: Sequence[Subject]) -> Place | None:
+    def _broader(self, name: str, subjects: Sequence[QueriedType]) -> Place | None:
         """A reactive astrocyte counts as an astrocyte, but only within what was asked about."""
         term = nearest_term(name, self._ontology)
         if term is None or not any(self._ontology.is_a(term, subject.term) for subject in subjects):

@@ -15,7 +15,7 @@ from schilda.literature.extraction.cell_types import CellTypes
 from schilda.literature.extraction.questions import ACTIONS, DIRECTIONS, KINDS, Finding, Rereading
 from schilda.literature.extraction.result import RECORD_COLUMNS, REJECT_COLUMNS, Extraction, table_of
 from schilda.literature.extraction.spellings import merged_names, spelling_key
-from schilda.literature.regulators import Subject
+from schilda.literature.regulators import QueriedType
 from schilda.llm.client import Answer, Client, Task
 from schilda.llm.settings import LLM
 from schilda.version import __version__
@@ -29,7 +29,9 @@ _IDENTITY = ("pmid", "perturbation_action", "cell_type_mapping", "effect", "effe
 class Extractor:
     """One run. Each stage passes on what it keeps, and files the rest under rejects."""
 
-    def __init__(self, graph: Graph, subjects: Sequence[Subject], llm: LLM, min_confidence: float) -> None:
+    def __init__(
+        self, graph: Graph, subjects: Sequence[QueriedType], llm: LLM, min_confidence: float
+    ) -> None:
         self._graph, self._cell_types, self._subjects = graph, CellTypes(graph), subjects
         self._names = [subject.name for subject in subjects]
         self._client, self._min_confidence = Client(llm), min_confidence
