@@ -25,17 +25,24 @@ check_has_cells <- function(x, name = "x") {
 }
 
 # py/schilda/io/r/cells.py reads this, and chooses among the matrices.
+# group.by = FALSE sends no clusters. `columns` are further ones to send.
 describe_cells <- function(x, group.by = NULL, assay = NULL, layer = NULL,
-                           symbols = TRUE) {
+                           symbols = TRUE, columns = NULL) {
     check_text(assay, "assay")
     check_text(layer, "layer")
     covered <- container(x)$covered(x, assay)
-    groups <- list2DF(list(cell_groups(x, group.by)[covered]))
-    names(groups) <- c(group.by, "identities")[[1L]]
+    grouped <- !isFALSE(group.by)
+    wanted <- unique(c(if (grouped) list(group.by), as.list(columns)))
+    groups <- lapply(wanted, function(name) cell_groups(x, name)[covered])
+    names(groups) <- vapply(wanted, function(x) c(x, "identities")[[1L]], "")
     cells <- if (is.null(colnames(x))) seq_len(ncol(x)) else colnames(x)
     structure(class = "hilda_cells", list(
-        groups = structure(groups, row.names = as.character(cells[covered])),
-        groupby = group.by,
+        groups = structure(
+            groups,
+            class = "data.frame", row.names = as.character(cells[covered])
+        ),
+        groupby = if (grouped) group.by,
+        grouped = grouped,
         assay = assay,
         layer = layer,
         feature_types = as_array(container(x)$feature_types(x)),
@@ -43,12 +50,7 @@ describe_cells <- function(x, group.by = NULL, assay = NULL, layer = NULL,
     ))
 }
 
-# The copy's one group stands in for clusters that the object may lack.
-describe_ungrouped <- function(x, ...) {
-    group <- list(hilda_all = rep("all", ncol(x)))
-    x <- container(x)$store(x, group, container(x)$stored(x))
-    describe_cells(x, names(group), ...)
-}
+describe_ungrouped <- function(x, ...) describe_cells(x, FALSE, ...)
 
 offer_matrix <- function(assay, layer, genes, get, chromatin = FALSE) {
     list(

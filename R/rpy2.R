@@ -17,14 +17,11 @@ import_value <- function(name, x, value, ...) {
     get(name, mode = "function")(x, decode(jsonlite::parse_json(value)), ...)
 }
 
-as_data <- function(x, group.by, layer, symbols) {
+as_data <- function(x, group.by = NULL, layer = NULL, symbols = TRUE, ...) {
     if (!has_cells(x)) {
-        x
-    } else if (isFALSE(group.by)) {
-        describe_ungrouped(x, layer = layer, symbols = symbols)
-    } else {
-        describe_cells(x, group.by, layer = layer, symbols = symbols)
+        return(x)
     }
+    describe_cells(x, group.by, NULL, layer, symbols, columns = c(...))
 }
 
 label_object <- function(x, result, key) {

@@ -22,7 +22,7 @@ from knowledge.fit import cases
 from schilda.cli.model_options import model_settings
 from schilda.evaluation.labels import match_labels
 from schilda.evaluation.scores import agreement
-from schilda.io.cells.matrix_choice import read_cells
+from schilda.io.cells.anndata_matrices import read_cells
 
 Rows = Iterator[dict[str, Any]]
 MINOR_SHARES = {"5:5": 0.5, "7:3": 0.3, "8:2": 0.2, "9:1": 0.1}

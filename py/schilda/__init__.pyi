@@ -1,6 +1,5 @@
 # The public names. __init__.py reads this list.
 from schilda.api.annotation import annotate as annotate
-from schilda.api.annotation import find_markers as find_markers
 from schilda.api.aucell import aucell as aucell
 from schilda.api.build import build_graph as build_graph
 from schilda.api.classifier import Classifier as Classifier
@@ -18,6 +17,7 @@ from schilda.api.literature import correct_relations as correct_relations
 from schilda.api.literature import extract_relations as extract_relations
 from schilda.api.literature import import_relations as import_relations
 from schilda.api.literature import sample_relations as sample_relations
+from schilda.api.markers import find_markers as find_markers
 from schilda.api.regulators import graph_triples as graph_triples
 from schilda.api.regulators import import_neurocellkg as import_neurocellkg
 from schilda.api.regulators import import_string as import_string

@@ -1,12 +1,10 @@
-"""The public functions that join users' objects to the core."""
+"""Labels for clusters, from a user's markers or cells."""
 
 import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-import pandas as pd
+from typing import Any
 
 from schilda.annotation.options import RELATIONS, Options
 from schilda.annotation.pipeline import annotate_markers
@@ -15,15 +13,13 @@ from schilda.graph.additions import with_markers
 from schilda.graph.knowledge import Graph, load_graph
 from schilda.io import r_objects
 from schilda.io.cells.activity import cluster_activity
-from schilda.io.inputs import GroupedCells, is_anndata, is_cells, open_cells, with_clusters
+from schilda.io.cells.cells import Cells
+from schilda.io.inputs import is_anndata, open_input
 from schilda.io.markers.gene_sets import read_cell_type_markers
 from schilda.io.markers.marker_tables import read_markers
 from schilda.io.result import annotated
 from schilda.llm.settings import LLM
 from schilda.result.result import Result
-
-if TYPE_CHECKING:
-    from anndata import AnnData
 
 logger = logging.getLogger(__name__)
 
@@ -88,31 +84,29 @@ def annotate(
     loaded = load_graph(graph, without=[name for name in left_out if name not in RELATIONS])
     if knowledge is not None:
         loaded = with_markers(loaded, read_cell_type_markers(r_objects.as_python(knowledge)))
-    x, groupby = with_clusters(x, clusters, groupby)
-    x = r_objects.as_python(x, groupby, layer)
+    opened = open_input(x, groupby=groupby, clusters=clusters, layer=layer)
     markers, aucell = r_objects.as_python(markers), r_objects.as_python(aucell)
-    if is_cells(x):
-        adata = open_cells(x)
-        annotated.check_key(key_added, groupby)
-        annotated.check_room(adata, key_added)
-        if is_anndata(x):
-            annotated.check_corrections(adata, key_added)
-        cells = GroupedCells.of(adata, groupby, layer)
-    elif isinstance(x, GroupedCells):
-        annotated.check_key(key_added, x.groupby)
-        cells = x
-    elif markers is None and aucell is None:
+    if not isinstance(opened, Cells):
+        if markers is not None or aucell is not None:
+            raise InputError(
+                "markers and aucell go with cells, and the input is a marker table. Leave them out."
+            )
         _note_unused(groupby=groupby, layer=layer, client=client)
-        return _reported(annotate_markers(read_markers(x, columns=columns), loaded, options, model))
-    else:
-        raise InputError("markers and aucell go with cells, and the input is a marker table. Leave them out.")
+        return _reported(annotate_markers(read_markers(opened, columns=columns), loaded, options, model))
 
+    cells = opened
+    annotated.check_key(key_added, cells.groupby)
+    if cells.adata is not None:
+        annotated.check_room(cells.adata, key_added)
+    if is_anndata(x):
+        annotated.check_corrections(x, key_added)
     activity = None if aucell is None else cluster_activity(aucell, cells)
-    found = cells.markers(client) if markers is None else cells.adopt(read_markers(markers, columns=columns))
+    given = None if markers is None else read_markers(markers, columns=columns)
+    found = cells.markers(client) if given is None else cells.matched_markers(given)
     result = _reported(annotate_markers(replace(found, activity=activity), loaded, options, model))
     result.provenance["groupby"] = cells.groupby
     if is_anndata(x) and not result.estimate:
-        annotated.store_result(adata, result, key_added)
+        annotated.store_result(x, result, key_added)
     return result
 
 
@@ -130,32 +124,3 @@ def _reported(result: Result) -> Result:
         show = logger.info if logger.isEnabledFor(logging.INFO) else print
         show(result.estimate)
     return result
-
-
-def find_markers(
-    adata: "AnnData | GroupedCells | str | Path",
-    *,
-    groupby: str | None = None,
-    clusters: Any = None,
-    layer: str | None = None,
-    client: Any = None,
-    **filters: Any,
-) -> pd.DataFrame:
-    """Each group's markers against all other cells, as Seurat 5's `FindAllMarkers` gives them.
-
-    Args:
-        adata: The cells, or their path. They are only read.
-        groupby: The column of `obs` that holds the groups.
-        clusters: For a path, a table of barcodes and their clusters, or its path.
-        layer: "X", "raw" or a layer. By default, counts or log-normalised values are looked for.
-        client: A Dask client or scheduler address, on which to do the work.
-        **filters: Seurat's, with its defaults: `only_pos`, `min_pct`, `logfc_threshold`,
-            `min_diff_pct` and `return_thresh`.
-
-    Returns:
-        The columns `p_val`, `avg_log2FC`, `pct.1`, `pct.2`, `p_val_adj`, `cluster` and `gene`.
-    """
-    adata, groupby = with_clusters(adata, clusters, groupby)
-    x = r_objects.as_python(adata, groupby, layer, symbols=False)
-    cells = x if isinstance(x, GroupedCells) else GroupedCells.of(open_cells(x), groupby, layer)
-    return cells.compare(client).table(**filters)

@@ -48,8 +48,7 @@ def aucell(
     source: Any = graph if gene_sets is None else gene_sets
     by_graph = gene_sets is None or isinstance(gene_sets, Graph)
     sets = load_graph(source) if by_graph else as_gene_sets(r_objects.as_python(source))
-    # False asks R for the cells whether or not they are clustered.
-    cells = as_cells(r_objects.as_python(adata, False, layer, symbols=False), layer=layer)
+    cells = as_cells(adata, layer=layer, grouped=False, symbols=False)
     expression = cells.expression()
     if isinstance(sets, Graph):
         ids, members = membership.of_pathways(sets, expression.genes, sets.genes.species_of(expression.genes))

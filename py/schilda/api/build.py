@@ -18,7 +18,8 @@ from schilda.files import real_path
 from schilda.graph import additions
 from schilda.graph.knowledge import Graph, load_graph
 from schilda.graph.store import BUNDLED, Store, check_destination
-from schilda.io.inputs import Cells, as_cells
+from schilda.io.cells.cells import Cells
+from schilda.io.inputs import as_cells
 from schilda.io.knowledge.label_terms import read_terms
 from schilda.io.knowledge.obo import read_cell_types
 from schilda.io.knowledge.pathways import read_pathways
@@ -114,15 +115,13 @@ def _title(labels: pd.DataFrame, species: str) -> str:
 
 
 def _labelled(cells: Cells, label: str | None) -> tuple[np.ndarray, list[str]]:
-    # R sends only the column that was asked for, which may be the identities.
-    column = "identities" if label is None and list(cells.obs) == ["identities"] else label
-    if not isinstance(column, str) or column not in cells.obs:
+    if cells.identities is None and (not isinstance(label, str) or label not in cells.obs):
         found = "No label was given" if label is None else f"There is no column {label!r}"
         raise InputError(
             f"{found}, so the cells' types are not known. Set {arg.label} to the column that holds them. The "
             f"columns are: {listed(cells.obs, 30)}."
         )
-    return cells.groups(column)
+    return cells.groups(label)
 
 
 def _check_name(name: str, base: Graph) -> None:

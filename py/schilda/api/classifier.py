@@ -16,7 +16,8 @@ from schilda.errors import InputError, arg, listed, whole_number
 from schilda.evaluation.labels import match_labels
 from schilda.files import replacing
 from schilda.graph.knowledge import Graph, load_graph
-from schilda.io.inputs import Cells, GroupedCells, as_cells, is_anndata
+from schilda.io.cells.cells import Cells
+from schilda.io.inputs import as_cells, is_anndata
 from schilda.io.result.predicted import NOVEL_COLUMNS, store_predictions
 from schilda.stats.expression import Expression
 
@@ -89,7 +90,9 @@ class Classifier:
             A row for each cell: `cell_type`; `confidence`, the probability of that type, which is low for a
             novel cell; `novel`; and `novelty`, a score from 0 to 1 that is above 0.5 for novel cells.
         """
-        cells, loaded = as_cells(adata, groupby=groupby, layer=layer), load_graph(graph)
+        column = against if isinstance(against, str) else None
+        cells = as_cells(adata, groupby=groupby, layer=layer, columns=[column], grouped=False)
+        loaded = load_graph(graph)
         clusters = None if groupby is None else cells.groups(groupby)[0]
         theirs = None if against is None else _cluster_labels(cells, against)
         expression = cells.expression()
@@ -219,7 +222,7 @@ def _novel_names(
         if len(names) == 1:
             # A lone group has no markers. Either half of it is named by the genes that both express.
             codes, names = np.arange(len(codes)) % 2, [*names, "its other half"]
-        markers = GroupedCells(lambda: expression, [], codes, names, None).markers()
+        markers = Cells(lambda: expression, pd.DataFrame()).with_clusters(codes, names).markers()
         table = annotate_markers(markers, graph, Options(None, tissue)).table.head(count)
     rows = table.astype({"confidence": float}).reindex(groups)
     return {name: rows[column].to_numpy() for column, name in NOVEL_COLUMNS.items()}

@@ -48,13 +48,10 @@ def knockout(
     wanted = [genes] if isinstance(genes, str) else [str(gene) for gene in genes]
     if not wanted:
         raise InputError("No gene was given. Name at least one to knock out.")
-    cells = as_cells(adata, groupby=groupby, layer=layer)
+    cells = as_cells(adata, groupby=groupby, layer=layer, grouped=group is not None)
     chosen = np.ones(len(cells.obs), bool)
     if groupby is not None or group is not None:
-        # From R, the groups may be the identities, which no column names.
-        codes, names = cells.groups(
-            groupby or (cells.obs.columns[0] if len(cells.obs.columns) == 1 else None)
-        )
+        codes, names = cells.groups()
         if str(group) not in names:
             raise InputError(f"{arg.group} is {group!r}. Choose one of the groups {listed(names)}.")
         chosen = codes == names.index(str(group))

@@ -82,10 +82,9 @@ def annotate(
         from schilda.api.report import SUFFIXES, report_on
 
         outputs.check_output(report, SUFFIXES, read)
-    x, groupby = inputs.with_clusters(source, clusters, groupby)
-    # Cells that are opened here gain the result's columns, which only these outputs need.
-    if report or ".h5ad" in kinds or not has_cells:
-        x = stored_results.opened(x)
+    # Cells that are opened here gain the new columns, which only these outputs need.
+    gains_columns = report or ".h5ad" in kinds or (clusters and ".rds" in kinds)
+    x = stored_results.opened(source) if gains_columns or not has_cells else source
     options = given(
         llm=llm.named_model(model, settings | given(method=method, context=context)),
         knowledge=knowledge,
@@ -99,6 +98,7 @@ def annotate(
     result = schilda.annotate(
         x,
         groupby=groupby,
+        clusters=clusters,
         species=species,
         tissue=tissue,
         graph=graph,
@@ -130,5 +130,5 @@ def _write(result: "Result", x: Any, key: str, path: Path) -> None:
     if not r_objects.needs_r(x):
         from schilda.io.cells.cell_copies import in_memory
 
-        x = r_objects.as_experiment(in_memory(inputs.open_cells(x)))
+        x = r_objects.as_experiment(in_memory(inputs.open_anndata(x)))
     r_objects.write_object(r_objects.labelled(x, result, key), path)

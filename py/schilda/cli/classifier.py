@@ -77,7 +77,7 @@ def predict(
         outputs.check_output(output, (*outputs.TABLE_SUFFIXES, ".h5ad"), [source, model], overwrite)
     options = given(groupby=groupby, against=against, tissue=tissue, layer=layer, graph=graph)
     writes_cells = output is not None and output.suffix.lower() == ".h5ad"
-    cells = inputs.open_cells(source) if writes_cells else source
+    cells = inputs.open_anndata(source) if writes_cells else source
     table = schilda.load_classifier(model).predict(
         cells, name_novel=name_novel, key_added=key_added, **options
     )

@@ -38,11 +38,9 @@ def open_object(x: Any) -> Any:
     return call_r("read_object", str(Path(x).expanduser())) if isinstance(x, str | os.PathLike) else x
 
 
-def as_python(
-    x: Any, groupby: str | bool | None = None, layer: str | None = None, *, symbols: bool = True
-) -> Any:
-    """An R object as `GroupedCells`, a DataFrame or a mapping. Anything else comes back as it is."""
-    return exported("as_data", x, groupby, layer, symbols) if needs_r(x) else x
+def as_python(x: Any) -> Any:
+    """An R table or list as a DataFrame or a mapping. Anything else comes back as it is."""
+    return exported("as_data", x) if needs_r(x) else x
 
 
 def exported(name: str, x: Any, *args: Any) -> Any:

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from schilda import InputError
 from schilda.cli import app
 from schilda.io.cells.cell_copies import write_cells
-from schilda.io.inputs import open_cells
+from schilda.io.inputs import open_anndata
 from schilda.io.outputs import TABLE_SUFFIXES, check_output, spreadsheet_safe, unescaped, write_table
 from tests.python.support.textbook import blood_cells
 
@@ -71,7 +71,7 @@ def test_every_writer_names_a_full_disk_and_keeps_the_old_file(tmp_path):
 def test_cells_that_another_job_replaced_are_not_copied(tmp_path, change):
     cells, path = blood_cells(), tmp_path / "cells.h5ad"
     write_cells(cells, path)
-    opened = open_cells(path)
+    opened = open_anndata(path)
     if change == "result":
         cells.uns["fine"] = {"format_version": 1}
     write_cells(cells[::-1].copy() if change == "order" else cells, path)

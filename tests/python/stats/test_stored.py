@@ -2,7 +2,7 @@ import pytest
 from scipy import sparse
 
 from schilda.errors import InputError
-from schilda.io.cells.matrix_choice import find_expression
+from schilda.io.cells.anndata_matrices import find_expression
 from schilda.stats.stored import Sliceable, canonical
 from tests.python.support.cell_samples import COUNTS, clustered
 

@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 
 import schilda
 from schilda.files import replacing
-from schilda.io.inputs import open_cells
+from schilda.io.inputs import open_anndata
 from schilda.io.outputs import write_result, write_table
 from tests.python.support.textbook import FORMATS, contents
 
@@ -51,8 +51,8 @@ def writers(folder):
         **{f"table.{kind}": partial(write_table, table) for kind in ("csv", "csv.gz", "xlsx", "parquet")},
         "result.json": partial(labelled, None),
         "memory.h5ad": partial(labelled, cells),
-        "file.h5ad": partial(labelled, open_cells(FORMATS / "annotated-1.h5ad")),
-        "zarr.h5ad": partial(labelled, open_cells(folder / "cells.zarr")),
+        "file.h5ad": partial(labelled, open_anndata(FORMATS / "annotated-1.h5ad")),
+        "zarr.h5ad": partial(labelled, open_anndata(folder / "cells.zarr")),
         "model.npz": schilda.load_classifier(FORMATS / "classifier-1.npz").save,
         "model.links": schilda.load_link_model(FORMATS / "ranker-1.links").save,
         "figure.pdf": write_figure,

@@ -17,10 +17,10 @@ from scipy import sparse
 import schilda
 from schilda.graph.schema import TABLES
 from schilda.graph.store import Store
+from schilda.io.cells.anndata_matrices import find_expression
 from schilda.io.cells.cluster_tables import read_clusters
 from schilda.io.cells.groups import find_groups
-from schilda.io.cells.matrix_choice import find_expression
-from schilda.io.inputs import open_cells
+from schilda.io.inputs import open_anndata
 from schilda.io.knowledge.label_terms import read_terms
 from schilda.io.knowledge.obo import read_cell_types
 from schilda.io.knowledge.pathways import read_pathways
@@ -98,7 +98,7 @@ def markers(path):
 
 
 def values(path):
-    cells = open_cells(path)
+    cells = open_anndata(path)
     matrix = find_expression(cells).matrix
     whole = matrix.to_memory() if isinstance(matrix, StoredMatrix) else matrix
     groups = find_groups(cells.obs, "Cluster")[0].tolist() if "Cluster" in cells.obs else None

@@ -8,22 +8,22 @@ import pandas as pd
 from scipy import sparse
 
 from schilda.errors import InputError, arg, listed
-from schilda.io.inputs import GroupedCells
+from schilda.io.cells.cells import Cells
 from schilda.io.tables.table_files import read_table
 
 
-def cluster_activity(scores: Any, cells: GroupedCells) -> pd.DataFrame:
+def cluster_activity(scores: Any, cells: Cells) -> pd.DataFrame:
     """Clusters by gene sets: the cluster's mean less the other cells', in standard deviations."""
-    table = _aligned(_as_frame(scores), pd.Index(cells.names))
+    table = _aligned(_as_frame(scores), cells.names)
     grouped = cells.codes >= 0
     values, codes = _numbers(table)[grouped], cells.codes[grouped]
     members = sparse.csr_array(
-        (np.ones(len(codes)), (codes, np.arange(len(codes)))), (len(cells.groups), len(codes))
+        (np.ones(len(codes)), (codes, np.arange(len(codes)))), (len(cells.clusters), len(codes))
     )
     sums, sizes = members @ values, members.sum(axis=1)[:, None]
     excess = sums / np.maximum(sizes, 1) - (sums.sum(axis=0) - sums) / np.maximum(len(codes) - sizes, 1)
     return pd.DataFrame(
-        excess / np.maximum(values.std(axis=0), 1e-9), cells.groups, table.columns.astype(str)
+        excess / np.maximum(values.std(axis=0), 1e-9), cells.clusters, table.columns.astype(str)
     )
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from schilda.errors import InputError, SchildaError
-from schilda.io.cells.chunks import check_sparse, check_whole, is_array, is_zarr
+from schilda.io.cells.chunks import check_whole, is_array, is_zarr
 from schilda.io.limits import MOST
 from schilda.stats.stored import STRETCH_ENTRIES, StoredMatrix, canonical, sparse_dtype
 
@@ -114,7 +114,8 @@ class SparseOnDisk(_OnDisk):
         entries = np.diff(self._starts)
         if self._starts[0] or self._starts[-1] > values.shape[0] or entries.min(initial=0) < 0:
             raise ValueError(f"the index of {self.key.lstrip('/')} does not fit its values")
-        check_sparse(group, self._starts, self.width)
+        for array in (values, indices, starts) if values.shape[0] else ():
+            check_whole(array)
 
     def starts(self) -> np.ndarray:
         return self._starts

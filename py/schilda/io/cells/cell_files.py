@@ -5,22 +5,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 from anndata import AnnData
 from anndata.io import read_elem
 
 from schilda.errors import InputError, listed
+from schilda.io.cells.anndata_matrices import read_cells
 from schilda.io.cells.arrays import attribute, check_shape, matrix_at, open_store, quietly
-from schilda.io.cells.chunks import check_dense, check_whole, check_written, doubted_columns, is_array
-from schilda.io.cells.groups import DOUBTS
-from schilda.io.cells.matrix_choice import read_cells
-from schilda.io.result.annotated import stored_keys
+from schilda.io.cells.chunks import check_whole, check_written, is_array
 from schilda.stats.stored import StoredMatrix
 
 MOST_EMBEDDING_AXES = 3
-# Each cell's number of detected genes, as scanpy and Seurat name it.
-DETECTED = ("n_genes_by_counts", "n_genes", "nFeature_RNA")
 
 
 class Slot(NamedTuple):
@@ -32,7 +27,7 @@ class Slot(NamedTuple):
 
 
 class CellFile(AnnData):
-    """A file's `obs`, `var`, `uns` and embeddings. Its `X` is None: `cells.find_expression` finds the values.
+    """A file's `obs`, `var`, `uns` and embeddings. Its `X` is None: `find_expression` finds the values.
 
     slots: the matrices, by the names that `layer` takes.
     is_anndata: whether `source` is in anndata's own format.
@@ -50,7 +45,7 @@ class CellFile(AnnData):
         return cells
 
 
-def open_anndata(path: Path) -> AnnData:
+def open_file(path: Path) -> AnnData:
     with open_store(path) as root, quietly():
         _check_parts(root, path)
         if is_array(root["obs"]):
@@ -66,14 +61,10 @@ def open_anndata(path: Path) -> AnnData:
         slots = {}
         for name, key in keys.items():
             features = _read_frame(root["raw/var"]) if key == "raw/X" else var
-            opener = partial(_open_matrix, path, key, (len(obs), len(features)), _detected(obs))
+            opener = partial(_open_matrix, path, key, (len(obs), len(features)))
             slots[name] = Slot(opener, features, key == "raw/X")
         uns = _read_checked(root["uns"]) if "uns" in root else {}
-        cells = CellFile.of(path, slots, True, obs=obs, var=var, uns=uns, obsm=_embeddings(root, len(obs)))
-        if path.is_dir():
-            _check_results(cells)
-            cells.obs.attrs[DOUBTS] = dict(doubted_columns(root["obs"], path))
-        return cells
+        return CellFile.of(path, slots, True, obs=obs, var=var, uns=uns, obsm=_embeddings(root, len(obs)))
 
 
 def _check_parts(root: Any, path: Path) -> None:
@@ -87,19 +78,6 @@ def _check_parts(root: Any, path: Path) -> None:
         )
 
 
-def _check_results(cells: AnnData) -> None:
-    """A stored result uses each of its categories, unless a lost chunk has put the first in every row."""
-    for key in stored_keys(cells):
-        for name, column in pd.DataFrame(cells.uns[key].get("table")).select_dtypes("category").items():
-            if len(column) > 1 and len(column.cat.categories) > 1 and not column.cat.codes.any():
-                raise ValueError(f"the values of uns/{key}/table/{name} are missing")
-
-
-def _detected(obs: pd.DataFrame) -> np.ndarray | None:
-    recorded = (obs[name] for name in DETECTED if name in obs and obs[name].dtype.kind in "iuf")
-    return next((column.to_numpy(float, na_value=np.nan) for column in recorded), None)
-
-
 def _holds(root: Any, key: str) -> bool:
     element = root
     for name in key.split("/"):
@@ -109,13 +87,11 @@ def _holds(root: Any, key: str) -> bool:
     return bool(attribute(element, "encoding-type") != "null")
 
 
-def _open_matrix(path: Path, key: str, shape: tuple[int, int], detected: np.ndarray | None) -> StoredMatrix:
+def _open_matrix(path: Path, key: str, shape: tuple[int, int]) -> StoredMatrix:
     with open_store(path) as root:
         matrix = matrix_at(path, root[key])
         if matrix.shape != shape:
             raise ValueError(f"{key} claims the shape {matrix.shape}, but there are names for {shape}")
-        if path.is_dir() and is_array(root[key]):
-            check_dense(root[key], matrix, detected, path)
     return matrix
 
 

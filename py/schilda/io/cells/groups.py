@@ -11,8 +11,6 @@ from schilda.errors import InputError, arg, listed, worded
 logger = logging.getLogger(__name__)
 
 MOST_NUMBERED_GROUPS = 1000
-# In `obs.attrs`: warnings about columns of a file, which matter only if those columns are used.
-DOUBTS = "schilda doubts"
 
 
 def find_groups(obs: pd.DataFrame, groupby: str | None) -> tuple[np.ndarray, list[str]]:
@@ -20,8 +18,6 @@ def find_groups(obs: pd.DataFrame, groupby: str | None) -> tuple[np.ndarray, lis
     if not isinstance(groupby, str) or groupby not in obs:
         found = f"No {arg.groupby} was given" if groupby is None else f"There is no column {groupby!r} in obs"
         raise InputError(f"{found}, so the clusters are not known. {_groupby_advice(obs)}")
-    if doubt := obs.attrs.get(DOUBTS, {}).get(groupby):
-        logger.warning(doubt)
     column = obs[groupby]
     if _is_measurement(column):
         raise InputError(

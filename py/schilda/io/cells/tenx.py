@@ -13,7 +13,7 @@ from anndata import AnnData
 
 from schilda.errors import InputError, listed
 from schilda.io.cells.arrays import SparseOnDisk, check_shape, open_store, reading
-from schilda.io.cells.cell_files import CellFile, Slot, open_anndata
+from schilda.io.cells.cell_files import CellFile, Slot, open_file
 from schilda.io.cells.chunks import check_written, is_array
 from schilda.io.cells.matrix_market import matrix_shape, read_transposed
 from schilda.io.file_contents import contents
@@ -27,7 +27,7 @@ def open_h5(path: Path) -> AnnData:
     """Version 3 has the group `matrix`, and version 2 a group for each genome."""
     with open_store(path) as root:
         if "obs" in root:
-            return open_anndata(path)
+            return open_file(path)
         names = [name for name, group in root.items() if not is_array(group) and "indptr" in group]
         if not names:
             raise InputError(

@@ -45,6 +45,6 @@ def _functions() -> Any:
         if not r.baseenv["requireNamespace"](package, quietly=True)[0]:
             raise SchildaError(f'R lacks the package {package}. In R, run: install.packages("{package}")')
     # A wheel has the R code beside the core; a checkout has it at the top.
-    core = Path(__file__).parents[1]
+    core = Path(__file__).parents[2]
     folder = core / "R" if (core / "R").is_dir() else core.parents[1] / "R"
     return r.evalr(_SOURCE)(r.StrSexpVector(sorted(map(str, folder.glob("*.R")))))

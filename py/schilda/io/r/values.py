@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from schilda.io.r.cells import grouped_cells
+from schilda.io.r.cells import received_cells
 from schilda.io.r.matrices import Fetch, RMatrix
 from schilda.result.result import PER_CELL, Result
 
@@ -26,7 +26,7 @@ def from_r(text: str, fetch: Fetch, call: Call | None = None) -> Any:
         "number": lambda sent: float(sent["text"]),
         "table": _read_table,
         "matrix": lambda sent: RMatrix(sent["number"], fetch).to_frame(),
-        "cells": lambda sent: grouped_cells(sent, fetch),
+        "cells": lambda sent: received_cells(sent, fetch),
         "result": Result.from_dict,
     }
     if call:
@@ -62,7 +62,9 @@ def to_r(value: Any) -> Any:
 def _read_table(sent: dict[str, Any]) -> pd.DataFrame:
     table = pd.DataFrame(dict(enumerate(map(_read_column, sent["columns"]))))
     table.columns = [column["name"] for column in sent["columns"]]
-    return table if sent["rownames"] is None else table.set_axis(sent["rownames"])
+    if sent["rownames"] is None:
+        return table
+    return table.set_axis(sent["rownames"]) if sent["columns"] else pd.DataFrame(index=sent["rownames"])
 
 
 def _read_column(column: dict[str, Any]) -> Any:

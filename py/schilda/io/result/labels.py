@@ -12,8 +12,8 @@ import pandas as pd
 
 from schilda.errors import InputError, arg, listed, worded
 from schilda.io import r_objects
-from schilda.io.cells.groups import find_groups, group_name
-from schilda.io.inputs import is_cells
+from schilda.io.cells.groups import group_name
+from schilda.io.inputs import as_cells
 from schilda.io.outputs import unescaped
 from schilda.io.result import stored_results
 from schilda.io.tables.table_files import name_key, read_table
@@ -35,10 +35,7 @@ class Run:
     cells: Any = None
 
     def column(self, name: str | None) -> pd.Categorical:
-        if is_cells(self.cells):
-            return pd.Categorical.from_codes(*find_groups(self.cells.obs, name))
-        grouped = r_objects.as_python(self.cells, name)
-        return pd.Categorical.from_codes(grouped.codes, grouped.groups)
+        return pd.Categorical.from_codes(*as_cells(self.cells, groupby=name).groups())
 
     @property
     def groupby(self) -> str | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from schilda.io import r_objects
 from schilda.io.file_contents import read_json
-from schilda.io.inputs import is_cells, open_cells
+from schilda.io.inputs import is_cells, open_anndata
 from schilda.io.outputs import TABLE_SUFFIXES
 from schilda.io.result import annotated
 from schilda.result.result import Result
@@ -25,7 +25,7 @@ def opened(x: Any) -> Any:
     """The object at a path, so that it is read once. Anything else comes back as it is."""
     if r_objects.needs_r(x):
         return r_objects.open_object(x)
-    return open_cells(x) if is_cells(x) else x
+    return open_anndata(x) if is_cells(x) else x
 
 
 def read_result(x: Any, key: str) -> Result:
@@ -35,7 +35,7 @@ def read_result(x: Any, key: str) -> Result:
         return Result.from_dict(read_json(Path(x)))
     if r_objects.needs_r(x):
         return r_objects.stored_result(x, key)
-    return annotated.stored_result(open_cells(x), key)
+    return annotated.stored_result(open_anndata(x), key)
 
 
 def output_suffixes(source: Path) -> list[str]:

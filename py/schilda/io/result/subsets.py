@@ -1,14 +1,14 @@
 """A subset's labels, put back among the cells that it came from."""
 
 import logging
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from schilda.errors import InputError, arg, listed
 from schilda.io import r_objects
-from schilda.io.inputs import GroupedCells, open_cells
+from schilda.io.cells.cells import Cells
+from schilda.io.inputs import as_cells, open_anndata
 from schilda.io.result import annotated
 from schilda.result import subclusters
 from schilda.result.corrections import USER
@@ -34,9 +34,9 @@ def merge(
 
 def merged_run(
     whole: Result,
-    cells: GroupedCells,
+    cells: Cells,
     subset: Result,
-    subset_cells: GroupedCells,
+    subset_cells: Cells,
     key_added: str,
     name: str | None = None,
 ) -> tuple[Result, pd.Series]:
@@ -46,9 +46,7 @@ def merged_run(
     clusters.name = cluster_column(key_added)
     result = subclusters.merged(whole, subset, names, clusters)
     if not read_levels(whole, "mean").empty:
-        split = replace(
-            cells, codes=clusters.cat.codes.to_numpy("int32"), groups=list(clusters.cat.categories)
-        )
+        split = cells.with_clusters(clusters.cat.codes.to_numpy("int32"), list(clusters.cat.categories))
         try:
             markers = split.markers()
             result = subclusters.with_dots(result, markers.detection, markers.expression)
@@ -72,28 +70,28 @@ def for_r(result: Result, clusters: pd.Series) -> dict[str, Any]:
     return {"result": result, "clusters": clusters.to_frame().reset_index(drop=True)}
 
 
-def _whole_run(x: Any, key: str | None, key_added: str) -> tuple[Result, GroupedCells]:
+def _whole_run(x: Any, key: str | None, key_added: str) -> tuple[Result, Cells]:
     if r_objects.needs_r(x):
         return _from_r("whole_run", x, key, key_added)
-    adata = open_cells(x)
+    adata = open_anndata(x)
     return _with_cells(adata, key or (key_added if _is_merged(adata, key_added) else "hilda"))
 
 
-def _subset_run(subset: Any, key: str | None) -> tuple[Result, GroupedCells]:
+def _subset_run(subset: Any, key: str | None) -> tuple[Result, Cells]:
     if r_objects.needs_r(subset):
         return _from_r("subset_run", subset, key)
-    adata = open_cells(subset)
+    adata = open_anndata(subset)
     return _with_cells(adata, key or _own_key(adata))
 
 
-def _from_r(name: str, x: Any, *keys: str | None) -> tuple[Result, GroupedCells]:
+def _from_r(name: str, x: Any, *keys: str | None) -> tuple[Result, Cells]:
     run = r_objects.exported(name, x, *keys)
     return run["result"], run["cells"]
 
 
-def _with_cells(adata: "AnnData", key: str) -> tuple[Result, GroupedCells]:
+def _with_cells(adata: "AnnData", key: str) -> tuple[Result, Cells]:
     result = annotated.stored_result(adata, key)
-    return result, GroupedCells.of(adata, result.provenance["groupby"], None)
+    return result, as_cells(adata, groupby=result.provenance["groupby"])
 
 
 def _own_key(subset: "AnnData") -> str:
@@ -113,7 +111,7 @@ def _is_merged(adata: "AnnData", key: str) -> bool:
     return key in annotated.stored_keys(adata) and "subclusters" in annotated.as_stored(adata, key).provenance
 
 
-def _labelled(subset: Result, cells: GroupedCells) -> pd.Series:
+def _labelled(subset: Result, cells: Cells) -> pd.Series:
     """That a subcluster's markers say nothing is no reason to lose the label that its cells had."""
     table, clusters = subset.table, _by_cell(cells)
     unknown = table.cluster[(table.status == "unknown") & (table.decided_by != USER)]
@@ -124,5 +122,5 @@ def _labelled(subset: Result, cells: GroupedCells) -> pd.Series:
     return clusters[clusters.notna() & ~clusters.isin(unknown)]
 
 
-def _by_cell(cells: GroupedCells) -> pd.Series:
-    return pd.Series(pd.Categorical.from_codes(cells.codes, pd.Index(cells.groups)), pd.Index(cells.names))
+def _by_cell(cells: Cells) -> pd.Series:
+    return pd.Series(pd.Categorical.from_codes(cells.codes, pd.Index(cells.clusters)), cells.names)

@@ -4,11 +4,11 @@ import pytest
 
 from schilda import InputError, annotate
 from schilda.io.cells.activity import cluster_activity
-from schilda.io.inputs import GroupedCells
+from schilda.io.inputs import as_cells
 from tests.python.support.textbook import blood_cells
 
 CELLS = blood_cells()
-GROUPED = GroupedCells.of(CELLS, "cluster", None)
+GROUPED = as_cells(CELLS, groupby="cluster")
 SCORES = pd.DataFrame(np.random.default_rng(0).random((60, 2)), CELLS.obs_names, ["B cell", "other"])
 SCORES.loc[CELLS.obs.cluster == "B", "B cell"] += 2
 
@@ -18,7 +18,7 @@ SCORES.loc[CELLS.obs.cluster == "B", "B cell"] += 2
 def test_activity_is_the_standardised_difference_of_means(scores, on_disk, tmp_path):
     scores.to_csv(tmp_path / "scores.csv")
     found = cluster_activity(tmp_path / "scores.csv" if on_disk else scores, GROUPED)
-    for name in GROUPED.groups:
+    for name in GROUPED.clusters:
         inside = CELLS.obs.cluster == name
         expected = (SCORES[inside].mean() - SCORES[~inside].mean()) / SCORES.std(ddof=0)
         assert found.loc[name].to_dict() == pytest.approx(expected.to_dict())

@@ -13,8 +13,8 @@ from scipy import sparse
 
 import schilda
 from schilda.errors import InputError
-from schilda.io.cells.matrix_choice import find_expression
-from schilda.io.inputs import open_cells
+from schilda.io.cells.anndata_matrices import find_expression
+from schilda.io.inputs import open_anndata
 from schilda.io.outputs import write_result
 from tests.python.support.cell_samples import COUNTS, clustered, write_clusters, write_store
 
@@ -45,15 +45,15 @@ def path(request, tmp_path):
 
 @pytest.mark.parametrize("layer", [None, "layers/raw"])
 def test_a_file_offers_the_matrices_of_its_object(path, layer):
-    found, expected = find_expression(open_cells(path), layer), find_expression(processed(), layer)
+    found, expected = find_expression(open_anndata(path), layer), find_expression(processed(), layer)
     assert (found.origin, found.genes, found.counts) == (expected.origin, expected.genes, True)
     assert_array_equal(found.matrix.to_memory().toarray(), expected.matrix.toarray())
     with pytest.raises(InputError, match="X holds scaled values"):
-        find_expression(open_cells(path), "X")
+        find_expression(open_anndata(path), "X")
 
 
 def test_the_copy_has_everything_and_the_labels(path, tmp_path):
-    cells, expected = open_cells(path), processed()
+    cells, expected = open_anndata(path), processed()
     write_result(result := schilda.annotate(cells, groupby="Cluster"), cells, tmp_path / "out.h5ad")
     schilda.annotate(expected, groupby="Cluster")
     found = anndata.read_h5ad(tmp_path / "out.h5ad")
@@ -65,7 +65,7 @@ def test_the_copy_has_everything_and_the_labels(path, tmp_path):
     assert_array_equal(found.obsp["distances"].toarray(), np.eye(240))
     assert (list(found.uns["mine"]["colours"]), found.uns["mine"]["seed"]) == (["red", "blue"], 3)
     assert list(schilda.results(tmp_path / "out.h5ad").table.cl_id) == list(result.table.cl_id)
-    assert "hilda" not in open_cells(path).uns
+    assert "hilda" not in open_anndata(path).uns
 
 
 def test_a_table_of_clusters_replaces_no_column(path, tmp_path):

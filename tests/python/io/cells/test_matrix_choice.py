@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from schilda.errors import InputError
-from schilda.io.cells.matrix_choice import find_expression, read_cells
+from schilda.io.cells.anndata_matrices import find_expression, read_cells
 
 COUNTS = np.random.default_rng(0).poisson(1.0, (60, 40)).astype(np.float32)
 LOGS = np.log1p(COUNTS / COUNTS.sum(axis=1, keepdims=True) * 1e4)

@@ -9,7 +9,7 @@ from pandas.testing import assert_frame_equal
 
 import schilda
 from schilda.errors import InputError
-from schilda.io.inputs import open_cells
+from schilda.io.inputs import open_anndata
 from tests.python.support.cell_samples import (
     BARCODES,
     CLUSTERS,
@@ -62,7 +62,7 @@ def test_the_command_writes_all_features_and_the_labels(form, tmp_path):
 def test_a_repeated_name_gives_way_to_its_id(tmp_path):
     genes = write_folder(tmp_path, 2) / "genes.tsv"
     genes.write_text(genes.read_text().replace("RPS6", "TBCE"))
-    assert list(open_cells(tmp_path).var_names) == [*GENES[:-1], IDS[-1]]
+    assert list(open_anndata(tmp_path).var_names) == [*GENES[:-1], IDS[-1]]
 
 
 def rewrite(name, change):
@@ -102,7 +102,7 @@ def test_an_h5_that_claims_an_absurd_size_is_refused(keys, tmp_path):
             del file["matrix"][key]
             file["matrix"].create_dataset(key, (10**12,), dtype, chunks=True)
     with pytest.raises(InputError, match=r"are missing|do not fit"):
-        open_cells(tmp_path / "m.h5")
+        open_anndata(tmp_path / "m.h5")
 
 
 def test_a_truncated_h5_and_missing_clusters_are_explained(tmp_path):
@@ -110,4 +110,4 @@ def test_a_truncated_h5_and_missing_clusters_are_explained(tmp_path):
         schilda.annotate(write_h5(tmp_path / "m.h5"))
     rewrite("m.h5", lambda data: data[:-500])(tmp_path)
     with pytest.raises(InputError, match="cut short"):
-        open_cells(tmp_path / "m.h5")
+        open_anndata(tmp_path / "m.h5")
