@@ -16,9 +16,9 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 import schilda
 from knowledge.fit.cases import Dataset, read_cases
 from knowledge.fit.models import Trainer
+from schilda.annotation.decide.weights import Weights
 from schilda.annotation.options import Options
 from schilda.annotation.pipeline import annotate_markers
-from schilda.annotation.weights import Weights
 from schilda.io.outputs import write_table
 
 FULL = "full"

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from knowledge.fit.models import Trainer
-from schilda.annotation.weights import PATH
+from schilda.annotation.decide.weights import PATH
 from schilda.files import replacing
 from schilda.graph.knowledge import load_graph
 

@@ -12,12 +12,13 @@ from sklearn.linear_model import LogisticRegression
 from knowledge.fit import cases
 from knowledge.fit.cases import Dataset
 from schilda.annotation.decide import mixtures
+from schilda.annotation.decide.calibration import confidence_features, marker_strength
 from schilda.annotation.decide.graph_decider import GraphDecider
-from schilda.annotation.decide.scores import Evidence
-from schilda.annotation.evidence.shortlist import Features
+from schilda.annotation.decide.scores import Scores
+from schilda.annotation.decide.weights import INTERCEPT, Weights, score
+from schilda.annotation.evidence import Features
 from schilda.annotation.options import Options
-from schilda.annotation.pipeline import gather
-from schilda.annotation.weights import INTERCEPT, Weights, score
+from schilda.annotation.pipeline import score_clusters
 from schilda.graph.knowledge import Graph
 
 # The share of labels that no candidate explains. Allowing for them keeps a few from bending the weights.
@@ -35,17 +36,16 @@ _BLANK = Weights({}, {}, {}, {})
 @dataclass(frozen=True)
 class Sample:
     dataset: Dataset
-    evidence: Evidence
+    scores: Scores
 
     @classmethod
     def of(cls, dataset: Dataset, graph: Graph) -> "Sample":
-        return cls(dataset, gather(dataset.markers, graph, Options(dataset.species, dataset.tissue), _BLANK))
+        return cls(
+            dataset, score_clusters(dataset.markers, graph, Options(dataset.species, dataset.tissue), _BLANK)
+        )
 
-    def weighed_by(self, weights: Weights) -> Evidence:
-        self.evidence.weights = weights
-        vars(self.evidence).pop("belief", None)
-        vars(self.evidence).pop("has_signal", None)
-        return self.evidence
+    def weighed_by(self, weights: Weights) -> Scores:
+        return replace(self.scores, weights=weights)
 
     @property
     def weights(self) -> np.ndarray:
@@ -91,7 +91,7 @@ class Trainer:
 
     def _fit_label(self, samples: Sequence[Sample]) -> dict[str, float]:
         """A conditional logit: among a cluster's candidates, which did the authors choose?"""
-        features = _stacked([s.evidence.marker_features | s.evidence.network_features for s in samples])
+        features = _stacked([s.scores.all_features for s in samples])
         known = np.concatenate([sample.labelled for sample in samples])
         x = np.stack(list(features.values()), axis=2)[known].astype(np.float32)
         target = np.concatenate([self._targets[id(sample)] for sample in samples])[known] + MISLABELLED
@@ -111,8 +111,8 @@ class Trainer:
 
 def _targets(sample: Sample, graph: Graph) -> np.ndarray:
     """1 for the true term, and a little for its close relatives."""
-    targets = np.zeros(sample.evidence.terms.shape)
-    for row, terms, truths in zip(targets, sample.evidence.terms, sample.dataset.truths, strict=True):
+    targets = np.zeros(sample.scores.terms.shape)
+    for row, terms, truths in zip(targets, sample.scores.terms, sample.dataset.truths, strict=True):
         if truths:
             near = graph.cell_types.similarities(np.r_[terms, truths])[len(terms) :, : len(terms)].max(axis=0)
             row[:] = np.isin(terms, truths) + 0.02 * near**8
@@ -121,7 +121,7 @@ def _targets(sample: Sample, graph: Graph) -> np.ndarray:
 
 def _fit_signal(real: Sequence[Sample], noise: Sequence[Sample]) -> dict[str, float]:
     positive, negative = (
-        _stacked([s.evidence.shortlist.strength for s in samples]) for samples in (real, noise)
+        _stacked([marker_strength(s.scores.shortlist) for s in samples]) for samples in (real, noise)
     )
     model = _separate(positive, negative)
     return _shifted(model, np.quantile(score(model, negative), NOISE_CAUGHT))
@@ -142,12 +142,12 @@ def _fit_confidence(samples: Sequence[Sample], weights: Weights) -> dict[str, fl
     """On the labels that the other weights give, and on their lineages."""
     decider, features, outcomes, counts = GraphDecider(), [], [], []
     for sample in samples:
-        evidence = sample.weighed_by(weights)
-        terms = decider.terms(evidence, decider.arbitrate(evidence, decider.propose(evidence)))[0]
-        ontology, used = evidence.graph.cell_types, sample.labelled & (terms >= 0)
-        for chosen, share in [(terms, 1), (evidence.graph.lineage[terms], 0.3)]:
+        scores = sample.weighed_by(weights)
+        terms = decider.terms(scores, decider.arbitrate(scores, decider.propose(scores)))[0]
+        ontology, used = scores.graph.cell_types, sample.labelled & (terms >= 0)
+        for chosen, share in [(terms, 1), (scores.graph.lineage[terms], 0.3)]:
             features.append(
-                {name: values[used] for name, values in evidence.confidence_features(chosen).items()}
+                {name: values[used] for name, values in confidence_features(scores, chosen).items()}
             )
             right = [
                 any(ontology.compatible(t, term) for t in ts)

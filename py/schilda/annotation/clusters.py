@@ -18,7 +18,10 @@ from schilda.graph.tissues import Site, find_site
 
 logger = logging.getLogger(__name__)
 
+# With fewer of the markers known, the wrong column or species was probably given.
 LEAST_KNOWN_SHARE = 0.2
+# So many of a cluster's markers are searched for shared pathways and co-expression.
+LEADING = 20
 
 
 @dataclass(frozen=True)

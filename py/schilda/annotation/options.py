@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from schilda.annotation.markers import KEPT_PER_CLUSTER
-from schilda.errors import InputError, whole_number
+from schilda.errors import InputError, arg, whole_number
 
 # Kinds of evidence that can be left out, as in the paper's ablations.
 RELATIONS = ("markers", "pathways", "coexpression")
@@ -22,4 +22,6 @@ class Options:
         for name, most in (("n_markers", KEPT_PER_CLUSTER), ("n_candidates", MOST_CANDIDATES)):
             object.__setattr__(self, name, whole_number(name, getattr(self, name), 1, most))
         if not isinstance(self.tissue, str | None):
-            raise InputError(f'tissue is {self.tissue!r}. Give one piece of text, such as "lung and blood".')
+            raise InputError(
+                f'{arg.tissue} is {self.tissue!r}. Give one piece of text, such as "lung and blood".'
+            )

@@ -1,18 +1,18 @@
 """From markers to labels: genes resolved, evidence gathered, then propose, arbitrate and refine."""
 
 import logging
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
-from schilda.annotation.clusters import prepare
 from schilda.annotation.decide.calls import decide
 from schilda.annotation.decide.graph_decider import GraphDecider
-from schilda.annotation.decide.look_alikes import moved, with_look_alikes
-from schilda.annotation.decide.scores import Evidence
+from schilda.annotation.decide.look_alikes import with_look_alikes
+from schilda.annotation.decide.scores import Scores, score_candidates
+from schilda.annotation.decide.weights import Weights, fitted
 from schilda.annotation.explain.facts import Facts
-from schilda.annotation.explain.table import result_table
+from schilda.annotation.explain.table import result_table, supporting_genes
 from schilda.annotation.markers import Markers
+from schilda.annotation.observations import observe
 from schilda.annotation.options import Options
-from schilda.annotation.weights import Weights, fitted
 from schilda.graph.knowledge import Graph
 from schilda.llm.settings import LLM
 from schilda.result.result import Result
@@ -21,28 +21,28 @@ from schilda.version import __version__
 logger = logging.getLogger(__name__)
 
 
-def gather(markers: Markers, graph: Graph, options: Options, weights: Weights | None = None) -> Evidence:
-    clusters = prepare(
-        markers, graph, species=options.species, tissue=options.tissue, n_markers=options.n_markers
-    )
-    measures = weights or fitted(), markers.detection, markers.activity
-    whole = with_look_alikes(graph)
-    wider = None if whole is None else Evidence(moved(clusters, graph, whole), whole, options, *measures)
-    return Evidence(clusters, graph, options, *measures, markers.sample, wider=wider)
+def score_clusters(
+    markers: Markers, graph: Graph, options: Options, weights: Weights | None = None
+) -> Scores:
+    observed, weights = observe(markers, graph, options), weights or fitted()
+    scores = score_candidates(observed, weights)
+    if (whole := with_look_alikes(graph)) is None:
+        return scores
+    return replace(scores, among_bundled=score_candidates(observe(markers, whole, options), weights))
 
 
 def annotate_markers(
     markers: Markers, graph: Graph, options: Options, llm: LLM | None = None, weights: Weights | None = None
 ) -> Result:
-    evidence = gather(markers, graph, options, weights)
-    clusters = evidence.clusters
+    scores = score_clusters(markers, graph, options, weights)
+    clusters = scores.clusters
     logger.info("Labelling %d %s clusters. Markers: %s", len(clusters), clusters.species, markers.origin)
     if llm is None:
-        calls, record = decide(evidence, GraphDecider()), None
+        calls, record = decide(scores, GraphDecider()), None
     else:
         from schilda.annotation.llm.run import decide_with_model
 
-        calls, record = decide_with_model(evidence, llm)
+        calls, record = decide_with_model(scores, llm)
     provenance = {
         "schilda": __version__,
         "graph": {"name": graph.name, "version": graph.version, "sources": graph.sources},
@@ -52,5 +52,6 @@ def annotate_markers(
         "tissues": [graph.tissues.names[term] for term in clusters.site.terms],
         "llm": record,
     }
-    table = result_table(evidence, calls, markers.sizes)
-    return Result(table, Facts(evidence, calls, markers, table.supporting_genes.tolist()), provenance)
+    supporting = supporting_genes(scores, calls)
+    table = result_table(scores, calls, supporting, markers.sizes)
+    return Result(table, Facts(scores, calls, markers, supporting), provenance)

@@ -54,7 +54,9 @@ def dots(result: Result, rows: list[Row], most_genes: int = MOST_COLUMNS) -> Lay
 
 def _deciding(row: Row) -> list[str]:
     second = [each["gene"] for each in row["facts"]["second_supporting"]]
-    return deciding_genes(row["supporting_genes"], second, row["facts"]["markers"])
+    return deciding_genes(
+        [each["gene"] for each in row["facts"]["supporting"]], second, row["facts"]["markers"]
+    )
 
 
 def candidates(result: Result, rows: list[Row]) -> Layout:

@@ -13,9 +13,9 @@ GENES_PER_CLUSTER = 4
 MOST_GENES = 240
 
 
-def deciding_genes(supporting: str | None, second: Sequence[str], markers: Sequence[str]) -> list[str]:
+def deciding_genes(supporting: Sequence[str], second: Sequence[str], markers: Sequence[str]) -> list[str]:
     """The genes behind a label, best first, a mixture's two types taking turns; then the other markers."""
-    turns = chain.from_iterable(zip_longest((supporting or "").split(", "), second))
+    turns = chain.from_iterable(zip_longest(supporting, second))
     return list(dict.fromkeys(filter(None, chain(turns, markers))))
 
 

@@ -62,16 +62,18 @@ def with_dots(result: Result, detection: pd.DataFrame | None, expression: pd.Dat
     columns = dict(zip(genes.symbols(found[found >= 0]), np.array(measured, object)[found >= 0], strict=True))
     columns |= {gene: gene for gene in measured}
     deciding = {
-        cluster: [gene for gene in _deciding(supporting, result.evidence[cluster]) if gene in columns]
-        for cluster, supporting in zip(result.table.cluster, result.table.supporting_genes, strict=True)
+        cluster: [gene for gene in _deciding(result.evidence[cluster]) if gene in columns]
+        for cluster in result.table.cluster
     }
     dots = stored_levels(deciding, columns, detection, expression)
     evidence = {cluster: facts | {"dots": dots[cluster]} for cluster, facts in result.evidence.items()}
     return Result(result.table, evidence, result.provenance)
 
 
-def _deciding(supporting: str | None, facts: Mapping[str, Any]) -> list[str]:
-    second = [each["gene"] for each in facts["second_supporting"]]
+def _deciding(facts: Mapping[str, Any]) -> list[str]:
+    supporting, second = (
+        [each["gene"] for each in facts[kind]] for kind in ("supporting", "second_supporting")
+    )
     return deciding_genes(supporting, second, facts["markers"][:GENES_PER_CLUSTER])
 
 

@@ -6,9 +6,9 @@ import pytest
 
 import schilda
 from knowledge.fit.models import Trainer
+from schilda.annotation.decide.weights import fitted
 from schilda.annotation.options import Options
 from schilda.annotation.pipeline import annotate_markers
-from schilda.annotation.weights import fitted
 from schilda.graph.store import BUNDLED
 from schilda.io.markers.marker_tables import read_markers
 

@@ -35,4 +35,4 @@ def test_of_two_genes_with_one_name_the_marker_is_stored():
 
 
 def test_both_types_of_a_mixture_lead():
-    assert deciding_genes("A, B", ["X"], ["M", "A"]) == ["A", "X", "B", "M"]
+    assert deciding_genes(["A", "B"], ["X"], ["M", "A"]) == ["A", "X", "B", "M"]

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from schilda.annotation.decide.scores import Evidence
+import numpy as np
+
+from schilda.annotation.decide.scores import Scores
 
 Candidates = list[list[int]]
 # One lineage per cluster, two where it is a mixture, none where nothing fits.
@@ -14,6 +16,7 @@ Verdicts = list[tuple[int, ...]]
 class Call:
     """
     status: confident, uncertain, mixed, unknown or failed.
+    second_share: the share of its cells that are of the second type, where they were counted.
     reason: why it is unknown or failed.
     free_text: a model's name for the cluster, where the ontology lacks it.
     """
@@ -24,21 +27,27 @@ class Call:
     confidence: float = 0.0
     lineage_confidence: float = 0.0
     second: int | None = None
+    second_share: float | None = None
     decided_by: str = "graph"
     reason: str = ""
     free_text: str = ""
     reasoning: str = ""
 
 
+def terms_of(calls: list[Call]) -> np.ndarray:
+    """With -1 for a cluster that has none."""
+    return np.array([-1 if call.term is None else call.term for call in calls])
+
+
 class Decider(Protocol):
-    def propose(self, evidence: Evidence) -> Candidates: ...
+    def propose(self, scores: Scores) -> Candidates: ...
 
-    def arbitrate(self, evidence: Evidence, candidates: Candidates) -> Verdicts: ...
+    def arbitrate(self, scores: Scores, candidates: Candidates) -> Verdicts: ...
 
-    def refine(self, evidence: Evidence, verdicts: Verdicts) -> list[Call]: ...
+    def refine(self, scores: Scores, verdicts: Verdicts) -> list[Call]: ...
 
 
-def decide(evidence: Evidence, decider: Decider) -> list[Call]:
-    candidates = decider.propose(evidence)
-    verdicts = decider.arbitrate(evidence, candidates)
-    return decider.refine(evidence, verdicts)
+def decide(scores: Scores, decider: Decider) -> list[Call]:
+    candidates = decider.propose(scores)
+    verdicts = decider.arbitrate(scores, candidates)
+    return decider.refine(scores, verdicts)

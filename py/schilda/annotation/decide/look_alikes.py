@@ -3,16 +3,10 @@
 Among a few types the best always looks certain, so its confidence is taken among the bundled types too.
 """
 
-from dataclasses import replace
 from functools import lru_cache
 
-import numpy as np
-
-from schilda.annotation.clusters import Clusters
 from schilda.graph.knowledge import Graph, load_graph
-from schilda.graph.nodes import positions
 from schilda.graph.overlay import Overlay
-from schilda.graph.tissues import find_site
 
 
 @lru_cache(maxsize=1)
@@ -29,10 +23,3 @@ def with_look_alikes(graph: Graph) -> Graph | None:
         }
         store = Overlay(store, source, {}, tables, graph.version)
     return Graph(store)
-
-
-def moved(clusters: Clusters, graph: Graph, onto: Graph) -> Clusters:
-    """An atlas that an earlier release built numbers its genes and tissues otherwise."""
-    genes = np.append(positions(graph.genes.ids, onto.genes.ids), -1)[clusters.genes]
-    site = find_site(clusters.site.text, onto.tissues) if clusters.site.text else clusters.site
-    return replace(clusters, genes=genes, weights=clusters.weights * (genes >= 0), site=site)

@@ -6,7 +6,8 @@ from functools import cache, cached_property
 import numpy as np
 
 from schilda.annotation.decide.calls import Call
-from schilda.annotation.decide.scores import Evidence
+from schilda.annotation.decide.scores import Scores
+from schilda.annotation.explain.table import WORTH_SHOWING
 from schilda.annotation.explain.type_facts import Fact, TypeFacts, without
 from schilda.annotation.markers import Markers
 from schilda.result.columns import cl_id
@@ -17,13 +18,13 @@ class Facts(Mapping[str, Fact]):
     """Cluster name to its evidence."""
 
     def __init__(
-        self, evidence: Evidence, calls: list[Call], markers: Markers, supporting: list[str | None]
+        self, scores: Scores, calls: list[Call], markers: Markers, supporting: list[list[str]]
     ) -> None:
         self._levels, self._supporting = (markers.detection, markers.expression), supporting
-        self._evidence, self._calls, self._graph = evidence, calls, evidence.graph
-        self._clusters = evidence.clusters
-        self._rows = {name: row for row, name in enumerate(evidence.clusters.names)}
-        self._types = TypeFacts(evidence)
+        self._scores, self._calls, self._graph = scores, calls, scores.graph
+        self._clusters = scores.clusters
+        self._rows = {name: row for row, name in enumerate(scores.clusters.names)}
+        self._types = TypeFacts(scores)
         self._path = cache(self._graph.cell_types.path)
         self._gathered: dict[str, Fact] = {}
 
@@ -82,9 +83,9 @@ class Facts(Mapping[str, Fact]):
     @cached_property
     def _dots(self) -> dict[str, list[Fact]]:
         detection, expression = self._levels
-        if detection is None or expression is None:
+        if (cells := self._scores.observed.cells) is None or detection is None or expression is None:
             return {}
-        measured = dict(zip(self._evidence.measured_genes.tolist(), detection.columns, strict=True))
+        measured = dict(zip(cells.genes.tolist(), detection.columns, strict=True))
         spellings = {gene: name for gene, name in (measured | self._clusters.spellings).items() if gene >= 0}
         shown = self._clusters.shown(np.array(list(spellings), int), self._graph)
         deciding = {name: self._deciding(row) for name, row in self._rows.items()}
@@ -108,13 +109,15 @@ class Facts(Mapping[str, Fact]):
         ]
 
     def _rivals(self, cluster: int, term: int | None) -> Fact:
-        evidence = self._evidence
+        scores = self._scores
         if term is None:
             return {"lineages": [], "runners_up": [], "probability": None}
-        belief, terms = evidence.belief[cluster], evidence.terms[cluster]
-        lineages, place = np.unique(evidence.lineages[cluster], return_inverse=True)
+        belief, terms = scores.belief[cluster], scores.terms[cluster]
+        lineages, place = np.unique(scores.lineages[cluster], return_inverse=True)
         return {
-            "lineages": self._likeliest(lineages, np.bincount(place, belief), evidence.options.n_candidates),
+            "lineages": self._likeliest(
+                lineages, np.bincount(place, belief), scores.observed.options.n_candidates
+            ),
             "runners_up": self._likeliest(terms[terms != term], belief[terms != term], 4),
             "probability": round(float(belief[terms == term].sum()), 3),
         }
@@ -124,7 +127,7 @@ class Facts(Mapping[str, Fact]):
         return [
             self._term(terms[at]) | {"probability": round(float(probabilities[at]), 3)}
             for at in order
-            if probabilities[at] >= 0.005
+            if probabilities[at] >= WORTH_SHOWING
         ]
 
     def _term(self, term: int) -> Fact:

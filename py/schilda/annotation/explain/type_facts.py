@@ -10,11 +10,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from schilda.annotation.decide.scores import Evidence
-from schilda.annotation.evidence import detection_rates
-from schilda.annotation.evidence.networks import LEADING
-from schilda.annotation.evidence.shortlist import lookup
-from schilda.annotation.evidence.support import rank_weights, support_of
+from schilda.annotation.arrays import lookup
+from schilda.annotation.candidates.support import rank_weights, support_of
+from schilda.annotation.cells import detection_rates
+from schilda.annotation.clusters import LEADING
+from schilda.annotation.decide.scores import Scores
+from schilda.annotation.evidence import activity
+from schilda.annotation.evidence.coexpression import coexpressed_pairs
+from schilda.annotation.evidence.pathways import pathway_hits
 
 Fact = dict[str, Any]
 ABSENT = 0.1
@@ -70,9 +73,9 @@ class _Near:
 
 
 class TypeFacts:
-    def __init__(self, evidence: Evidence) -> None:
-        self._evidence, self._graph, self._clusters = evidence, evidence.graph, evidence.clusters
-        self._support, self._weights = support_of(evidence.graph), rank_weights(evidence.clusters)
+    def __init__(self, scores: Scores) -> None:
+        self._scores, self._graph, self._clusters = scores, scores.graph, scores.clusters
+        self._support, self._weights = support_of(scores.graph), rank_weights(scores.clusters)
         self._last: _Near | None = None
 
     def supporting(self, cluster: int, term: int, *, inherit: bool = True) -> np.ndarray:
@@ -91,7 +94,7 @@ class TypeFacts:
         if first is None or second is None:
             return np.empty(0, int)
         genes = without(self.supporting(cluster, second), self.supporting(cluster, first)[:most])
-        if not len(genes) and self._evidence.detection is not None:
+        if not len(genes) and self._scores.observed.cells is not None:
             genes = self._usual_of(second)
             genes = genes[self.detected(cluster, genes) >= ABSENT / 2]
         return genes[:most]
@@ -103,15 +106,15 @@ class TypeFacts:
     def missing(self, cluster: int, term: int, most: int = 6) -> np.ndarray:
         """The type's usual markers that the cluster does not list and, where cells were given, hardly expresses."""
         usual = without(self._usual_of(term), self._clusters.genes_of(cluster))
-        if self._evidence.detection is not None:
+        if self._scores.observed.cells is not None:
             usual = usual[self.detected(cluster, usual) < ABSENT]
         return usual[:most]
 
     def detected(self, cluster: int, genes: np.ndarray) -> np.ndarray:
         """The share of the cluster's cells that have each gene; NaN for one that was not measured."""
-        if self._evidence.detection is None:
+        if self._scores.observed.cells is None:
             return np.full(len(genes), np.nan)
-        shares, places = self._evidence.detection.to_numpy(), self._measured[genes]
+        shares, places = self._scores.observed.cells.rates.to_numpy(), self._measured[genes]
         found = np.full(len(genes), np.nan, shares.dtype)
         found[places >= 0] = shares[cluster, places[places >= 0]]
         return found
@@ -120,7 +123,7 @@ class TypeFacts:
         """Pathways that several markers share and that are active in the type or its lineage."""
         near = self._near(cluster)
         own, broad = (_dense_row(self._activity_by_type, each) for each in (term, self._graph.lineage[term]))
-        weight = _dense_row(self._evidence.pathway_hits, cluster) * np.maximum(own, broad)
+        weight = _dense_row(self._pathway_hits, cluster) * np.maximum(own, broad)
         hit = np.flatnonzero(weight)
         return [
             {
@@ -133,7 +136,7 @@ class TypeFacts:
 
     def coexpressed(self, cluster: int, term: int, most: int = 6) -> np.ndarray:
         """Pairs of markers that are co-expressed in the type's lineage."""
-        pairs, lineage = self._evidence.coexpressed, self._graph.lineage
+        pairs, lineage = self._coexpressed, self._graph.lineage
         pairs = pairs[slice(*np.searchsorted(pairs[:, 0], [cluster, cluster + 1]))]
         pairs = np.sort(pairs[lineage[pairs[:, 3]] == lineage[term], 1:3], axis=1)
         if not len(pairs):
@@ -146,20 +149,16 @@ class TypeFacts:
     def active_pathways(self, cluster: int, term: int, most: int) -> list[str]:
         """The graph's own names for the active AUCell sets that bear on the type."""
         sets = [each["name"] for each in self.activity(cluster, term) if each["supports"]]
-        found = [
-            pathway for pathway in detection_rates.pathways_named(sets, self._graph) if pathway is not None
-        ]
+        found = [pathway for pathway in activity.pathways_named(sets, self._graph) if pathway is not None]
         return [self._graph.pathways["name"][pathway].as_py() for pathway in found[:most]]
 
     def activity(self, cluster: int, term: int, most: int = 4) -> list[Fact]:
         """The user's AUCell sets that are active in the cluster, those that bear on the type first."""
-        if self._evidence.activity is None or "pathways" in self._evidence.options.without:
+        if self._scores.observed.activity is None or "pathways" in self._scores.observed.options.without:
             return []
-        z = self._evidence.activity.iloc[cluster]
+        z = self._scores.observed.activity.iloc[cluster]
         bears = self._activity_links[:, [term, self._graph.lineage[term]]].sum(axis=1) > 0
-        order = [at for at in np.lexsort((-z.to_numpy(), ~bears)) if z.iloc[at] > detection_rates.ACTIVE][
-            :most
-        ]
+        order = [at for at in np.lexsort((-z.to_numpy(), ~bears)) if z.iloc[at] > activity.ACTIVE][:most]
         return [
             {"name": z.index[at], "z": round(float(z.iloc[at]), 2), "supports": bool(bears[at])}
             for at in order
@@ -199,8 +198,18 @@ class TypeFacts:
     @cached_property
     def _measured(self) -> np.ndarray:
         """Each of the graph's genes' column in the detection table, or -1."""
-        columns = pd.Index([]) if self._evidence.detection is None else self._evidence.detection.columns
+        columns = (
+            pd.Index([]) if self._scores.observed.cells is None else self._scores.observed.cells.rates.columns
+        )
         return columns.get_indexer(pd.RangeIndex(len(self._graph.genes)))
+
+    @cached_property
+    def _pathway_hits(self) -> sparse.csr_array:
+        return pathway_hits(self._scores.observed)
+
+    @cached_property
+    def _coexpressed(self) -> np.ndarray:
+        return coexpressed_pairs(self._scores.observed)
 
     @cached_property
     def _activity_by_type(self) -> sparse.csr_array:
@@ -216,5 +225,7 @@ class TypeFacts:
 
     @cached_property
     def _activity_links(self) -> sparse.csr_array:
-        sets = [] if self._evidence.activity is None else self._evidence.activity.columns.tolist()
-        return detection_rates.activity_links(sets, self._graph)
+        sets = (
+            [] if self._scores.observed.activity is None else self._scores.observed.activity.columns.tolist()
+        )
+        return activity.activity_links(sets, self._graph)

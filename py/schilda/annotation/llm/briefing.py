@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 
-from schilda.annotation.decide.scores import Evidence
+from schilda.annotation.decide.scores import Scores
 from schilda.annotation.explain.type_facts import TypeFacts
 
 OTHERS_SHOWN = 60
@@ -18,15 +18,15 @@ def neutral_id(cluster: int) -> str:
 
 
 class Briefing:
-    def __init__(self, evidence: Evidence, context: str | None) -> None:
-        self._evidence, self._graph, self._context = evidence, evidence.graph, context
-        self._facts = TypeFacts(evidence)
-        self._names = evidence.graph.cell_types.names
-        clusters = evidence.clusters
+    def __init__(self, scores: Scores, context: str | None) -> None:
+        self._scores, self._graph, self._context = scores, scores.graph, context
+        self._facts = TypeFacts(scores)
+        self._names = scores.graph.cell_types.names
+        clusters = scores.clusters
         self.genes = [self._symbols(clusters.genes_of(cluster)) for cluster in range(len(clusters))]
 
     def sample(self) -> str:
-        clusters = self._evidence.clusters
+        clusters = self._scores.clusters
         lines = [f"Species: {clusters.species}"]
         for title, text in (("Tissue", clusters.site.text), ("About the study", self._context)):
             if text:
@@ -59,12 +59,12 @@ class Briefing:
         if habits:
             parts["here"] = self._usage(term)
             parts["known by"] = self._graph.differences.get(ontology.ids[term]) or ""
-        if "markers" not in self._evidence.options.without:
+        if "markers" not in self._scores.observed.options.without:
             parts["markers for it, most telling first"] = " ".join(
                 self._symbols(facts.supporting(cluster, term, inherit=False)[:6])
             )
             parts["against it"] = " ".join(self._symbols(facts.against(cluster, term)[:4]))
-            if self._evidence.detection is not None:
+            if self._scores.observed.cells is not None:
                 parts["its markers not expressed"] = " ".join(self._symbols(facts.missing(cluster, term, 4)))
         parts["pathways"] = ", ".join(
             each["name"] for each in facts.pathways(cluster, term, 1 if habits else 3)
@@ -78,10 +78,10 @@ class Briefing:
         )
 
     def _usage(self, term: int) -> str:
-        habitat = self._evidence.shortlist.habitat
-        if habitat.foreign[term]:
+        prior = self._scores.shortlist.prior
+        if prior.foreign[term]:
             return "not known in this tissue"
-        return next((words for least, words in _USAGE if habitat.usage[term] > least), "")
+        return next((words for least, words in _USAGE if prior.usage[term] > least), "")
 
     def _symbols(self, genes: np.ndarray) -> list[str]:
         return self._graph.genes.symbols(genes)

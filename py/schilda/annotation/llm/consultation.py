@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from schilda.annotation.decide.calibration import confidence, has_signal
 from schilda.annotation.decide.calls import Call, decide
 from schilda.annotation.decide.graph_decider import GraphDecider, status_of
-from schilda.annotation.decide.scores import Evidence
+from schilda.annotation.decide.scores import Scores
 from schilda.annotation.llm import replies
 from schilda.annotation.llm.briefing import Briefing, neutral_id
 from schilda.annotation.llm.replies import Reading
@@ -22,11 +23,11 @@ OVERRULING = 0.55
 
 
 class Consultation:
-    def __init__(self, evidence: Evidence, llm: LLM, client: Client) -> None:
-        self.evidence, self.llm, self.client = evidence, llm, client
-        self.ontology = evidence.graph.cell_types
-        self.briefing = Briefing(evidence, llm.context)
-        self.graph_calls = decide(evidence, GraphDecider())
+    def __init__(self, scores: Scores, llm: LLM, client: Client) -> None:
+        self.scores, self.llm, self.client = scores, llm, client
+        self.ontology = scores.graph.cell_types
+        self.briefing = Briefing(scores, llm.context)
+        self.graph_calls = decide(scores, GraphDecider())
         self.failures: dict[int, str] = {}
         # What the model said before it saw any of the graph's evidence.
         self.unprompted: dict[int, int] = {}
@@ -86,7 +87,7 @@ class Consultation:
         terms = np.full(len(self.graph_calls), -1)
         for cluster, reading in readings.items():
             terms[cluster] = -1 if reading.term is None else reading.term
-        lineages = np.where(terms >= 0, self.evidence.graph.lineage[terms], -1)
+        lineages = np.where(terms >= 0, self.scores.graph.lineage[terms], -1)
         sure = self._confidence(terms)
         lineage_sure = np.maximum(self._confidence(lineages), sure)
         calls = list(self.graph_calls)
@@ -114,7 +115,7 @@ class Consultation:
 
         A model that guesses agrees with the graph nowhere, and so adds nothing.
         """
-        own = self.evidence.confidence(terms) * np.where(self.evidence.has_signal, 1, 0.5)
+        own = confidence(self.scores, terms) * np.where(has_signal(self.scores), 1, 0.5)
         agrees = np.zeros(len(terms), bool)
         for n, first in self.unprompted.items():
             theirs = self.graph_calls[n].term

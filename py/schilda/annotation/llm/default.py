@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from schilda.annotation.decide.calls import Call, Candidates, Verdicts
-from schilda.annotation.decide.scores import Evidence
+from schilda.annotation.decide.scores import Scores
 from schilda.annotation.llm import prompts
 from schilda.annotation.llm.consultation import Consultation
 from schilda.annotation.llm.replies import Reading
@@ -23,9 +23,9 @@ class JointDecider:
         self._readings: dict[int, Reading] = {}
         self._settled: set[int] = set()
 
-    def propose(self, evidence: Evidence) -> Candidates:
+    def propose(self, scores: Scores) -> Candidates:
         """The model's readings, made without the graph, joined by the graph's."""
-        candidates: Candidates = [[] for _ in range(len(evidence.clusters))]
+        candidates: Candidates = [[] for _ in range(len(scores.clusters))]
         for cluster, answer in self._talk.ask(*self._labelling()).items():
             reading = self._readings[cluster] = self._talk.read(cluster, answer)
             if reading.term is not None:
@@ -33,7 +33,7 @@ class JointDecider:
             candidates[cluster] = self._candidates(cluster, reading)
         return candidates
 
-    def arbitrate(self, evidence: Evidence, candidates: Candidates) -> Verdicts:
+    def arbitrate(self, scores: Scores, candidates: Candidates) -> Verdicts:
         disputed = {n: candidates[n] for n in self._talk.open if self._disputed(n)}
         for cluster, answer in self._talk.ask(*self._settling(disputed)).items():
             self._revise(cluster, self._talk.read(cluster, answer))
@@ -41,17 +41,17 @@ class JointDecider:
         verdicts: Verdicts = [()] * len(candidates)
         for cluster, reading in self._readings.items():
             verdicts[cluster] = tuple(
-                int(evidence.graph.lineage[t]) for t in (reading.term, reading.second) if t is not None
+                int(scores.graph.lineage[t]) for t in (reading.term, reading.second) if t is not None
             )
         return verdicts
 
-    def refine(self, evidence: Evidence, verdicts: Verdicts) -> list[Call]:
+    def refine(self, scores: Scores, verdicts: Verdicts) -> list[Call]:
         """Only where the two agree on the kind of cell and differ on the term."""
         talk, scopes = self._talk, {}
         for n in set(talk.open) - self._settled:
             ours, theirs = self._readings[n].term, talk.graph_calls[n].term
             if ours is not None and theirs is not None and ours != theirs:
-                lineages = (verdicts[n][0], int(evidence.graph.lineage[theirs]), ours, theirs)
+                lineages = (verdicts[n][0], int(scores.graph.lineage[theirs]), ours, theirs)
                 scopes[n] = next(
                     t for t in lineages if talk.ontology.is_a(ours, t) and talk.ontology.is_a(theirs, t)
                 )
@@ -70,18 +70,20 @@ class JointDecider:
         self._readings[cluster] = replace(reading, notes=self._readings[cluster].notes + reading.notes)
 
     def _candidates(self, cluster: int, reading: Reading) -> list[int]:
-        evidence, call = self._talk.evidence, self._talk.graph_calls[cluster]
+        scores, call = self._talk.scores, self._talk.graph_calls[cluster]
         favoured = [call.term, call.second, *self._likeliest(cluster)]
-        theirs = list(dict.fromkeys(t for t in favoured if t is not None))[: evidence.options.n_candidates]
+        theirs = list(dict.fromkeys(t for t in favoured if t is not None))[
+            : scores.observed.options.n_candidates
+        ]
         ours = [t for t in (reading.term, reading.second, reading.alternative) if t is not None]
         # Alphabetical, so that the order does not say whose reading is whose.
         return sorted({*ours, *theirs}, key=self._talk.ontology.names.__getitem__)
 
     def _likeliest(self, cluster: int) -> list[int]:
-        evidence = self._talk.evidence
-        belief = evidence.belief[cluster]
+        scores = self._talk.scores
+        belief = scores.belief[cluster]
         return list(
-            evidence.terms[cluster][np.argsort(-belief, kind="stable")[: (belief > 0.03).sum()]].tolist()
+            scores.terms[cluster][np.argsort(-belief, kind="stable")[: (belief > 0.03).sum()]].tolist()
         )
 
     def _disputed(self, cluster: int) -> bool:
@@ -95,7 +97,7 @@ class JointDecider:
         return not self._same_kind(reading.second, call.second)
 
     def _same_kind(self, a: int, b: int) -> bool:
-        lineage = self._talk.evidence.graph.lineage
+        lineage = self._talk.scores.graph.lineage
         return bool(lineage[a] == lineage[b]) or self._talk.ontology.compatible(a, b)
 
     def _task(self, name: str, job: str, *extra: str, evidence: bool) -> Task:
@@ -137,11 +139,11 @@ class JointDecider:
             self._briefing.candidate(cluster, term, coexpression=coexpression, habits=True) for term in terms
         ]
         return "\n".join(
-            [self._briefing.markers(cluster, MARKERS_REPEATED), heading, *notes, *self._census(cluster)]
+            [self._briefing.markers(cluster, MARKERS_REPEATED), heading, *notes, *self._mixture_note(cluster)]
         )
 
-    def _census(self, cluster: int) -> list[str]:
+    def _mixture_note(self, cluster: int) -> list[str]:
         call = self._talk.graph_calls[cluster]
-        if call.second is None or not call.reason:
+        if call.second is None or call.second_share is None:
             return []
         return [f"Cell by cell, {call.reason}: {self._talk.ontology.names[call.second]}."]

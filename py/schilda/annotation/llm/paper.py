@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from schilda.annotation.decide.calls import Call, Candidates, Verdicts
-from schilda.annotation.decide.scores import Evidence
+from schilda.annotation.decide.scores import Scores
+from schilda.annotation.evidence.pathways import pathway_hits
 from schilda.annotation.llm import prompts, replies
 from schilda.annotation.llm.consultation import Consultation
 from schilda.annotation.llm.replies import Reading
@@ -17,28 +18,29 @@ SUBTYPES_SHOWN = 8
 
 class PaperDecider:
     def __init__(self, consultation: Consultation) -> None:
+        self._pathway_hits = pathway_hits(consultation.scores.observed)
         self._talk, self._briefing, self._llm = consultation, consultation.briefing, consultation.llm
         self._arbitrated: dict[int, Reading] = {}
 
-    def propose(self, evidence: Evidence) -> Candidates:
-        candidates: Candidates = [[] for _ in range(len(evidence.clusters))]
+    def propose(self, scores: Scores) -> Candidates:
+        candidates: Candidates = [[] for _ in range(len(scores.clusters))]
         for cluster, answer in self._talk.ask(*self._proposal()).items():
             candidates[cluster] = replies.proposed_terms(answer, self._talk.ontology)[
-                : evidence.options.n_candidates
+                : scores.observed.options.n_candidates
             ]
             self._arbitrated[cluster] = Reading(None)
             if candidates[cluster]:
                 self._talk.unprompted[cluster] = candidates[cluster][0]
         return candidates
 
-    def arbitrate(self, evidence: Evidence, candidates: Candidates) -> Verdicts:
+    def arbitrate(self, scores: Scores, candidates: Candidates) -> Verdicts:
         verdicts: Verdicts = [()] * len(candidates)
         for cluster, answer in self._talk.ask(*self._arbitration(candidates)).items():
             reading = self._arbitrated[cluster] = self._talk.read(cluster, answer)
             verdicts[cluster] = tuple(term for term in (reading.term, reading.second) if term is not None)
         return verdicts
 
-    def refine(self, evidence: Evidence, verdicts: Verdicts) -> list[Call]:
+    def refine(self, scores: Scores, verdicts: Verdicts) -> list[Call]:
         talk, readings = self._talk, dict(self._arbitrated)
         answers = talk.ask(*self._refinement(verdicts))
         for cluster in (n for n in talk.open if verdicts[n]):
@@ -56,7 +58,7 @@ class PaperDecider:
         return [self._proposal(), self._arbitration(candidates), self._refinement(verdicts)[:2]]
 
     def _proposal(self) -> tuple[Task, dict[int, str]]:
-        count = self._talk.evidence.options.n_candidates
+        count = self._talk.scores.observed.options.n_candidates
         job = prompts.PROPOSE.format(count=count)
         hint = " A cluster may hold two cell types: then list both." if self._llm.mixture_hint else ""
         text = prompts.instructions(job + hint, self._llm, evidence=False, mixtures=False, explained=False)
@@ -86,12 +88,12 @@ class PaperDecider:
         return self._talk.task("refine", text, per_request=PER_REQUEST), firsts, seconds
 
     def _subgraph(self, cluster: int, verdict: tuple[int, ...], part: int) -> str:
-        evidence, lineage = self._talk.evidence, verdict[part]
+        scores, lineage = self._talk.scores, verdict[part]
         below = self._talk.ontology.descendants(lineage)
-        links = (evidence.pathway_hits[[cluster]] @ evidence.graph.has_activity_in).toarray()[0]
+        links = (self._pathway_hits[[cluster]] @ scores.graph.has_activity_in).toarray()[0]
         links /= links.max() + 1
-        if "markers" not in evidence.options.without:
-            links[evidence.terms[cluster]] += evidence.shortlist.features["match"][cluster]
+        if "markers" not in scores.observed.options.without:
+            links[scores.terms[cluster]] += scores.all_features["match"][cluster]
         subtypes = [
             t for t in below[np.argsort(-links[below], kind="stable")] if links[t] > 0 and t != lineage
         ]

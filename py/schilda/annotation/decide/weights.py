@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-PATH = Path(__file__).parent.parent / "data" / "weights.json"
+PATH = Path(__file__).parents[2] / "data" / "weights.json"
 INTERCEPT = "intercept"
 
 
@@ -41,9 +41,3 @@ def score(model: Mapping[str, float], features: Mapping[str, np.ndarray]) -> np.
 
 def probability(model: Mapping[str, float], features: Mapping[str, np.ndarray]) -> np.ndarray:
     return (1 + np.tanh(score(model, features) / 2)) / 2
-
-
-def softmax(scores: np.ndarray) -> np.ndarray:
-    """Over the last axis. Importing SciPy's would add a tenth to every start."""
-    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    return odds / odds.sum(axis=-1, keepdims=True)

@@ -1,15 +1,18 @@
-"""Evidence that only cells give: which genes are detected at all, and AUCell's pathway activity."""
+"""Evidence that only cells give: which genes are detected at all."""
 
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from schilda.annotation.evidence.support import support_of
+from schilda.annotation.candidates.support import support_of
+from schilda.annotation.clusters import Clusters
+from schilda.annotation.markers import Markers
 from schilda.graph.genes import other_species
 from schilda.graph.knowledge import Graph
-from schilda.graph.ontology import name_key
+from schilda.stats.sample import CellSample
 
 # Dropout keeps most true markers well under 100%, so this share of cells counts as fully present.
 FULLY_DETECTED = 0.4
@@ -18,14 +21,29 @@ USUAL_WEIGHT = 0.3
 CLEARLY_DETECTED = 0.6
 # A type is in the background if all but this share of the clusters express it.
 STRAY_CLUSTERS = 0.25
-ACTIVE = 0.5
-_COLLECTIONS = {"gobp", "go", "reactome", "hallmark"}
 
 
-def detection_by_gene(detection: pd.DataFrame, genes: np.ndarray) -> pd.DataFrame:
-    """The same shares, with `genes`, the columns' positions in the graph, as columns."""
-    known = detection.loc[:, genes >= 0].set_axis(genes[genes >= 0], axis=1)
-    return known.T.groupby(level=0).max().T
+@dataclass(frozen=True, eq=False)
+class Detection:
+    """
+    genes: the position in the graph of each of the matrix's genes, or -1.
+    rates: clusters by the graph's measured genes; the share of cells with the gene.
+    by_type: clusters by cell types; how far the type's usual markers are expressed.
+    """
+
+    genes: np.ndarray
+    rates: pd.DataFrame
+    by_type: np.ndarray
+    sample: CellSample | None
+
+    @classmethod
+    def of(cls, markers: Markers, clusters: Clusters, graph: Graph) -> "Detection":
+        assert markers.detection is not None
+        genes = graph.genes.resolve(markers.detection.columns.tolist(), clusters.species)
+        known = markers.detection.loc[:, genes >= 0].set_axis(genes[genes >= 0], axis=1)
+        rates = known.T.groupby(level=0).max().T
+        by_type = usual_markers_detected(rates, clusters.species, graph)
+        return cls(genes, rates, support_of(graph).discounting_short_lists(by_type, clusters), markers.sample)
 
 
 def usual_markers_detected(detection: pd.DataFrame, species: str, graph: Graph) -> np.ndarray:
@@ -62,7 +80,7 @@ def _by_lineage(values: np.ndarray, graph: Graph) -> np.ndarray:
 
 
 def expected_weight(measured: sparse.csr_array, usual: sparse.csr_array) -> np.ndarray:
-    """Each type's full marks. Genes that the data lack count for little, since a filter may have dropped them."""
+    """The highest score that each type could reach."""
     return np.asarray(0.7 * measured.sum(axis=0) + 0.3 * usual.sum(axis=0) + 0.5)
 
 
@@ -78,40 +96,3 @@ def usual_markers(species: str, graph: Graph) -> sparse.csr_array:
         typical = typical + theirs.multiply((ortholog >= 0)[:, None]).multiply(borrowing)
     leading = typical.multiply(typical > USUAL_WEIGHT).tocsr()
     return leading.multiply(support.by_term[support.shared(np.arange(len(graph.genes)))]).tocsr()
-
-
-def activity_by_type(activity: pd.DataFrame, graph: Graph) -> np.ndarray:
-    """Clusters by cell types, 0 to 1: the active gene sets that are the type's pathways, or named after it."""
-    links = activity_links(activity.columns.tolist(), graph)
-    scores = np.clip(activity.to_numpy() - ACTIVE, 0, 3) @ links
-    return (scores / (scores.max(axis=1, keepdims=True) + 1)).astype(np.float32)
-
-
-def activity_links(sets: list[str], graph: Graph) -> sparse.csr_array:
-    """Gene sets by cell types."""
-    active = graph.has_activity_in.astype(bool)
-    rows, columns = [], []
-    for row, (name, pathway) in enumerate(zip(sets, pathways_named(sets, graph), strict=True)):
-        if pathway is not None:
-            terms = active[[pathway]].indices
-        else:
-            term = graph.cell_types.find(name)
-            terms = () if term is None else graph.cell_types.descendants(term)
-        rows += [row] * len(terms)
-        columns += list(terms)
-    return sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape=(len(sets), len(graph.cell_types)))
-
-
-def pathways_named(sets: list[str], graph: Graph) -> list[int | None]:
-    return [_pathways_by_key(graph).get(_set_key(name)) for name in sets]
-
-
-@lru_cache(maxsize=1)
-def _pathways_by_key(graph: Graph) -> dict[str, int]:
-    spellings = graph.pathways.to_pydict().values()
-    return {_set_key(text): number for texts in spellings for number, text in enumerate(texts)}
-
-
-def _set_key(name: str) -> str:
-    """MSigDB's REACTOME_TCR_SIGNALING is the graph's "TCR signaling"."""
-    return " ".join(word for word in name_key(name).split() if word not in _COLLECTIONS)

@@ -7,23 +7,27 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy import sparse
 
+from schilda.annotation.arrays import lookup
 from schilda.annotation.clusters import Clusters
-from schilda.graph import additions
 from schilda.graph.genes import Genes
 from schilda.graph.knowledge import Graph
 from schilda.graph.profiles import Profiles
 
-# Collections of mixed length and quality, pooled into second opinions. Any other source holds ranked
+# Collections of mixed length and quality, pooled into second opinions. A source of any other role holds ranked
 # lists, which carry the main weight.
-OPINIONS = {
-    "consensus": ("cellconsensus",),
-    "literature": ("cellmarker",),
-    "signatures": ("hpa", "msigdb_c8", "pegasus", "uhaf"),
-}
-BUNDLED_LISTS = ("schilda", "organs")
+OPINIONS = ("consensus", "literature", "signatures")
+# The roles of the sources that users add.
+USERS = ("user", "atlas")
 # A marker at this rank counts half as much as the first.
 HALVING_RANK = 20
-OTHER_SPECIES = 0.85
+# Support compares a gene's weight in a list with this many times its mean weight over the types.
+RANKED_DAMPING, OPINION_DAMPING = 3, 1
+# That mean is taken over at least so many types, and never falls below this, or a gene listed once would decide all.
+LEAST_TYPES, LEAST_BACKGROUND = 100, 0.003
+# Long lists are scaled down by this power of their length, which leaves a prior for well-studied types.
+LENGTH_POWER = 0.4
+# The weight of the first ten genes of a ranked list.
+LEADING_WEIGHT = 0.5
 FULL_LIST = 10
 # The best fit of random genes grows about as this power of the number of lists, and the test for a signal
 # is fitted to about so many.
@@ -60,32 +64,32 @@ class Support:
 
     def __init__(self, graph: Graph) -> None:
         self._genes, self._size, self._lineage = graph.genes, len(graph.cell_types), graph.lineage
-        pooled = {source for sources in OPINIONS.values() for source in sources}
-        ranked = [source for source in graph.markers if source not in pooled] or list(graph.markers)
+        roles = {source: graph.roles[source] for source in graph.markers}
+        ranked = [source for source, role in roles.items() if role not in OPINIONS] or list(roles)
         self._ranked = [graph.markers[source] for source in ranked]
         # A handful of users' lists cannot say how common a gene is, so they are judged against the first source.
-        own = [source not in (*BUNDLED_LISTS, *pooled) for source in ranked]
+        own = [roles[source] in USERS for source in ranked]
         self.ranked = _join(
             [
-                _weigh(profiles, graph.genes, damping=3, among=self._ranked[0] if is_own else profiles)
+                _weigh(profiles, graph.genes, RANKED_DAMPING, among=self._ranked[0] if is_own else profiles)
                 for profiles, is_own in zip(self._ranked, own, strict=True)
             ]
         )
         # A graph of atlases alone has far fewer lists, so a given fit is further above chance.
         self.lift = max(FITTED_LISTS / len(self.ranked.term), 1) ** CHANCE_GROWTH if all(own) else 1
         self.opinions = {
-            name: _join([_weigh(graph.markers[source], graph.genes, damping=1) for source in present])
-            for name, sources in OPINIONS.items()
-            if (present := [source for source in sources if source in graph.markers])
+            name: _join([_weigh(graph.markers[source], graph.genes, OPINION_DAMPING) for source in present])
+            for name in OPINIONS
+            if (present := [source for source, role in roles.items() if role == name])
         }
         self.against: sparse.csr_array = sum(
             _against(profiles, self._size) for profiles in graph.markers.values()
         )
         # Types that the user described, whom the bundled second opinions cannot be expected to know.
         self.users = np.zeros(self._size, bool)
-        for source in set(graph.markers) - pooled - set(BUNDLED_LISTS):
+        for source in (source for source, role in roles.items() if role in USERS):
             self.users[graph.markers[source].term] = True
-        self._given = graph.markers.get(additions.SOURCE)
+        self._given = next((graph.markers[source] for source, role in roles.items() if role == "user"), None)
         self.given = np.isin(np.arange(self._size), () if self._given is None else self._given.term)
 
     def given_markers_found(self, clusters: Clusters) -> np.ndarray | None:
@@ -95,7 +99,7 @@ class Support:
         """
         if self._given is None:
             return None
-        leading = self._given.weights.multiply(self._given.weights > 0.5).tocsr()
+        leading = self._given.weights.multiply(self._given.weights > LEADING_WEIGHT).tocsr()
         lists = Lists(
             leading.multiply(1 / leading.sum(axis=0)).tocsr(),
             self._given.term,
@@ -165,6 +169,17 @@ def rank_weights(clusters: Clusters) -> np.ndarray:
     return clusters.weights / (1 + np.arange(clusters.genes.shape[1], dtype=np.float32) / HALVING_RANK)
 
 
+def gene_support(
+    clusters: Clusters, graph: Graph, terms: np.ndarray, *, whole_lineage: bool = False
+) -> np.ndarray:
+    """Clusters by rank: how strongly each marker speaks for its cluster's entry of `terms`."""
+    support = support_of(graph)
+    genes = support.shared(clusters.genes)
+    if whole_lineage:
+        return lookup(support.by_lineage, genes, np.where(terms >= 0, graph.lineage[terms], -1)[:, None])
+    return lookup(support.by_term, genes, terms[:, None])
+
+
 def as_query(clusters: Clusters, genes: Genes, weights: np.ndarray) -> sparse.csr_array:
     """Clusters by genes. Each gene also stands as its ortholog, so that it meets either species' lists."""
     both = np.hstack([clusters.genes, genes.ortholog[clusters.genes]])
@@ -187,7 +202,7 @@ def _weigh(profiles: Profiles, genes: Genes, damping: float, among: Profiles | N
     lists_of_term = np.bincount(others.term)
     per_type = theirs / lists_of_term[others.term][others.weights.indices]
     totals = np.bincount(np.repeat(shared, np.diff(others.weights.indptr)), per_type, len(genes))
-    background = totals / max(int(np.count_nonzero(lists_of_term)), 100) + 0.003
+    background = totals / max(int(np.count_nonzero(lists_of_term)), LEAST_TYPES) + LEAST_BACKGROUND
     support = np.log1p(
         values / np.repeat((damping * background[shared]).astype(np.float32), np.diff(weights.indptr))
     )
@@ -201,10 +216,11 @@ def _levelled(profiles: Profiles) -> np.ndarray:
     top = np.full(len(profiles.term), 1e-9, np.float32)
     np.maximum.at(top, lists, values)
     mass = np.bincount(lists, values, len(top)) / top
-    # Long lists are shortened only in part, which leaves a prior for well-studied types.
     return (
         values
-        * (1 / top / np.maximum(mass / np.median(mass[mass > 0]), 1e-9) ** 0.4).astype(np.float32)[lists]
+        * (1 / top / np.maximum(mass / np.median(mass[mass > 0]), 1e-9) ** LENGTH_POWER).astype(np.float32)[
+            lists
+        ]
     )
 
 

@@ -5,18 +5,23 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from schilda.annotation.weights import softmax
+from schilda.annotation.arrays import softmax
 from schilda.graph.knowledge import Graph
 from schilda.graph.tissues import Site
 
 MALIGNANT = "CL:0001064"
 NEOPLASTIC = "CL:0001063"
 WHOLE_BODY = "UBERON:0000468"
+# The usage of a label that most of an organ's atlases have.
 COMMON = 0.7
+# With no tissue named: how likely any type is in any organ, and the trust in the organ that the clusters suggest.
+ANYWHERE, INFERRED = 0.02, 0.7
+# This root keeps the lists of less likely organs in play.
+CLOSENESS_ROOT = 0.25
 
 
 @dataclass(frozen=True)
-class Habitat:
+class TissuePrior:
     """
     usage: for each cell type, about the share of this organ's atlases that use it as a label.
     foreign: whether the type is known to live only elsewhere.
@@ -36,25 +41,30 @@ def possible_types(graph: Graph, site: Site) -> np.ndarray:
     return possible
 
 
-def find_habitat(graph: Graph, site: Site, first_guess: np.ndarray) -> Habitat:
+def find_tissue_prior(graph: Graph, site: Site, first_guess: np.ndarray) -> TissuePrior:
     """`first_guess` holds, for clusters by cell types, probabilities from markers alone."""
     size = len(graph.cell_types)
     closeness = np.zeros(len(graph.tissues) + 1, np.float32)
     usage = np.zeros(size, np.float32)
-    if "organs" in graph.found_in and graph.found_in["organs"].nnz:
-        organs = np.unique(graph.found_in["organs"].indices)
-        table = graph.found_in["organs"][:, organs].toarray()
+    if (by_organ := _found_in(graph, "organs")) is not None:
+        organs = np.unique(by_organ.indices)
+        table = by_organ[:, organs].toarray()
         shares = _named_organs(graph, site, organs)
         if shares.any():
             usage = table[:, shares > 0].max(axis=1) / 2 + table @ shares / 2
         else:
-            shares = softmax(np.log(first_guess @ table + 0.02).sum(axis=0) / np.sqrt(len(first_guess)))
-            usage = 0.7 * table @ shares + 0.3 * table.max(axis=1)
-        closeness[organs] = (shares / shares.max()) ** 0.25
+            shares = softmax(np.log(first_guess @ table + ANYWHERE).sum(axis=0) / np.sqrt(len(first_guess)))
+            usage = INFERRED * table @ shares + (1 - INFERRED) * table.max(axis=1)
+        closeness[organs] = (shares / shares.max()) ** CLOSENESS_ROOT
     foreign = _foreign(graph, site) & (usage == 0)
     if site.tumour and MALIGNANT in graph.cell_types.index:
         usage[graph.cell_types.index[MALIGNANT]], foreign[graph.cell_types.index[MALIGNANT]] = COMMON, False
-    return Habitat((usage * possible_types(graph, site)).astype(np.float32), foreign, closeness)
+    return TissuePrior((usage * possible_types(graph, site)).astype(np.float32), foreign, closeness)
+
+
+def _found_in(graph: Graph, role: str) -> sparse.csr_array | None:
+    edges = (edges for source, edges in graph.found_in.items() if graph.roles[source] == role and edges.nnz)
+    return next(edges, None)
 
 
 def _named_organs(graph: Graph, site: Site, organs: np.ndarray) -> np.ndarray:
@@ -76,9 +86,9 @@ def _foreign(graph: Graph, site: Site) -> np.ndarray:
     near = np.zeros(len(graph.tissues), np.float32)
     for term in site.terms:
         near[_reach(graph.tissues.parents, term) | _reach(graph.tissues.parents.T, term)] = 1
-    if not site.terms or "schilda" not in graph.found_in:
+    if not site.terms or (homes := _found_in(graph, "types")) is None:
         return np.zeros(size, bool)
-    return (graph.notes.usage > 0) & ~graph.notes.widespread & (graph.found_in["schilda"] @ near == 0)
+    return (graph.notes.usage > 0) & ~graph.notes.widespread & (homes @ near == 0)
 
 
 def _reach(step: sparse.sparray, start: int) -> np.ndarray:

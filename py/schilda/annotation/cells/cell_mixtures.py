@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from schilda.annotation.evidence.detection_rates import expected_weight, usual_markers
+from schilda.annotation.cells.detection_rates import expected_weight, usual_markers
 from schilda.graph.knowledge import Graph
 from schilda.stats.sample import CellSample
 
@@ -16,7 +16,7 @@ LEAST_USAGE = 0.15
 
 
 @dataclass(frozen=True)
-class Census:
+class CellMixtures:
     """Each cluster's commonest lineage and the commonest unrelated one, or -1 where there is too little of it."""
 
     first: np.ndarray
@@ -24,17 +24,17 @@ class Census:
     second_share: np.ndarray
 
     @classmethod
-    def empty(cls, clusters: int) -> "Census":
+    def empty(cls, clusters: int) -> "CellMixtures":
         return cls(np.full(clusters, -1), np.full(clusters, -1), np.zeros(clusters))
 
 
-def take_census(
+def find_cell_mixtures(
     sample: CellSample, genes: np.ndarray, species: str, graph: Graph, usage: np.ndarray, winners: np.ndarray
-) -> Census:
+) -> CellMixtures:
     """`genes` are the sample's, `usage` is each type's in this organ, and `winners` are the clusters' types."""
-    census = Census.empty(len(winners))
+    found = CellMixtures.empty(len(winners))
     if not len(terms := _expected_types(graph, usage, winners)):
-        return census
+        return found
     lineages, starts = np.unique(graph.lineage[terms], return_index=True)
     scores = _scores(sample, genes, usual_markers(species, graph)[:, terms])
     scores = np.maximum.reduceat(scores, starts, axis=1)
@@ -52,9 +52,9 @@ def take_census(
         if enough and any(
             graph.cell_types.compatible(graph.lineage[winners[cluster]], t) for t in lineages[[main, other]]
         ):
-            census.first[cluster], census.second[cluster] = lineages[main], lineages[other]
-            census.second_share[cluster] = np.mean(best == other)
-    return census
+            found.first[cluster], found.second[cluster] = lineages[main], lineages[other]
+            found.second_share[cluster] = np.mean(best == other)
+    return found
 
 
 def _expected_types(graph: Graph, usage: np.ndarray, winners: np.ndarray) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""The cell types worth weighing for each cluster, found from the graph's marker lists."""

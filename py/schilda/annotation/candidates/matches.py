@@ -1,0 +1,70 @@
+"""How well each cluster's markers fit each cell type's lists."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from schilda.annotation.arrays import TINY
+from schilda.annotation.candidates.support import Lists, as_query, rank_weights, support_of
+from schilda.annotation.candidates.tissue_prior import TissuePrior
+from schilda.annotation.clusters import Clusters
+from schilda.graph.knowledge import Graph
+
+# Orthologs do not always mark the same type, so the other species' lists count a little less.
+OTHER_SPECIES = 0.85
+# The lists of organs that are less likely than this are left out of the match in the organ.
+LEAST_CLOSENESS = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Matches:
+    """
+    query: clusters by genes; each marker's share of the cluster's weight.
+    length: each cluster's weight in all, which is about its number of markers.
+    by_list: clusters by ranked lists; the mean support of the cluster's markers.
+    top: each cluster's best such fit, as a column.
+    best: clusters by cell types; the fit of the type's best ranked list.
+    opinions: the same for each kind of second opinion.
+    given: the same shape; the share of a user's markers for the type that the cluster has.
+    """
+
+    lists: Lists
+    query: sparse.csr_array
+    length: np.ndarray
+    by_list: np.ndarray
+    top: np.ndarray
+    best: np.ndarray
+    opinions: dict[str, np.ndarray]
+    given: np.ndarray | None
+
+    @cached_property
+    def consensus(self) -> np.ndarray:
+        return self.opinions.get("consensus", self.best)
+
+    def in_organ(self, prior: TissuePrior) -> np.ndarray:
+        """As `best`, among the lists that were written for this organ."""
+        closeness = prior.closeness[self.lists.tissue]
+        local = np.flatnonzero(closeness > LEAST_CLOSENESS)
+        return self.lists.best(self.by_list[:, local] * closeness[local], self.best.shape[1], local)
+
+
+def match_lists(clusters: Clusters, graph: Graph, possible: np.ndarray) -> Matches:
+    """Cell types that are not `possible` fit nothing."""
+    support, size = support_of(graph), len(graph.cell_types)
+    lists, weights = support.ranked, rank_weights(clusters)
+    length = np.maximum(weights.sum(axis=1), TINY)
+    query = as_query(clusters, graph.genes, weights / length[:, None])
+    by_list = lists.fit(query)
+    by_list *= species_weights(lists, clusters) * possible[lists.term]
+    best = lists.best(by_list, size)
+    top = np.maximum(best.max(axis=1, keepdims=True), TINY)
+    if (given := support.given_markers_found(clusters)) is not None:
+        best = np.maximum(best, given * top)
+    opinions = {name: each.best(each.fit(query), size) * possible for name, each in support.opinions.items()}
+    return Matches(lists, query, length, by_list, top, best, opinions, given)
+
+
+def species_weights(lists: Lists, clusters: Clusters) -> np.ndarray:
+    return np.where(lists.is_mouse == (clusters.species == "mouse"), 1, OTHER_SPECIES).astype(np.float32)

@@ -1,0 +1,69 @@
+"""Each cluster's candidates: the cell types that a quick, rough score favours."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from schilda.annotation.arrays import TINY, relative, softmax
+from schilda.annotation.candidates.matches import Matches, match_lists
+from schilda.annotation.candidates.support import support_of
+from schilda.annotation.candidates.tissue_prior import TissuePrior, find_tissue_prior, possible_types
+from schilda.annotation.observations import Observations
+from schilda.graph.knowledge import Graph
+
+CANDIDATES = 40
+# The rough score, in units of the best list's fit. It need only keep the right type among the candidates,
+# so its weights are not fitted.
+CONSENSUS, USAGE, CONTEXT, EXPRESSED = 0.5, 0.05, 0.3, 0.7
+# In the first guess, a type that falls short of the best by a tenth is e times less likely.
+SHARPNESS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Shortlist:
+    """What every kind of evidence starts from.
+
+    terms: clusters by candidates; positions in the ontology.
+    in_organ: clusters by all cell types; the fit of the lists for this organ.
+    guess: the same shape; rough probabilities from the markers alone.
+    under: those, summed over each type and all below it.
+    """
+
+    observed: Observations
+    terms: np.ndarray
+    matches: Matches
+    prior: TissuePrior
+    in_organ: np.ndarray
+    guess: np.ndarray
+    under: np.ndarray
+
+    @property
+    def graph(self) -> Graph:
+        return self.observed.graph
+
+
+def draw_up(observed: Observations, prior: TissuePrior | None = None) -> Shortlist:
+    """Without a `prior`, it is found from the named tissue or from the clusters."""
+    graph, clusters = observed.graph, observed.clusters
+    possible = possible_types(graph, clusters.site) | support_of(graph).users
+    matches = match_lists(clusters, graph, possible)
+    rough = matches.best / matches.top + CONSENSUS * relative(matches.consensus)
+    rough += USAGE * graph.notes.usage.astype(np.float32)
+    guess = softmax(SHARPNESS * rough) * (matches.top > TINY)
+    prior = prior or find_tissue_prior(graph, clusters.site, guess)
+    in_organ = matches.in_organ(prior)
+    under = guess @ graph.cell_types.above.astype(np.float32)
+    rough += CONTEXT * (in_organ / matches.top + prior.usage + under * (graph.notes.usage > 0))
+    if observed.cells is not None:
+        rough += EXPRESSED * observed.cells.by_type
+    terms = _leading(np.where(possible, rough, -1), graph)
+    return Shortlist(observed, terms, matches, prior, in_organ, guess, under)
+
+
+def _leading(rough: np.ndarray, graph: Graph) -> np.ndarray:
+    """The best one's lineage is always among them, so that a label can be made broader."""
+    count = min(CANDIDATES, rough.shape[1])
+    rough[np.arange(len(rough)), graph.lineage[rough.argmax(axis=1)]] = np.inf
+    # Most types have no markers, and selecting among their ties would be slow.
+    known = np.flatnonzero(rough.max(axis=0) >= np.sort(rough.min(axis=0))[-count])
+    return np.sort(known[np.argpartition(-rough[:, known], count - 1, axis=1)[:, :count]], axis=1)

@@ -1,0 +1,1 @@
+"""What only cells can show: levels, absence, and how single cells differ."""
