@@ -16,6 +16,7 @@ from schilda.errors import InputError, arg, listed, whole_number
 from schilda.evaluation.labels import match_labels
 from schilda.files import real_path
 from schilda.graph import additions
+from schilda.graph.genes import modelled_species
 from schilda.graph.knowledge import Graph, load_graph
 from schilda.graph.store import BUNDLED, Store, check_destination
 from schilda.io.cells.cells import Cells
@@ -59,7 +60,7 @@ def build_graph(
         terms: What labels mean, as a mapping or a corrected `labels` table: `{"PC": "plasma cell"}`.
             "T cell > Tex" makes a type of your own below a term, and "" leaves a label out.
         keep_unmapped: Make types of your own from the labels that the ontology lacks.
-        species: "human" or "mouse". Inferred when left out.
+        species: As in `annotate`. Inferred when left out.
         ontology: An OBO file of cell types, in place of the base's Cell Ontology.
         pathways: Your own, as a mapping or files: GMT, GO annotations with GO's OBO file, or Reactome's
             gene table. They replace the bundled ones, or join those of `base`.
@@ -85,7 +86,7 @@ def build_graph(
     codes, groups = _labelled(cells, label)
     expression = cells.expression()
     species = graph.genes.species_of(expression.genes, species)
-    own_pathways = resolve_pathways(read_pathways(pathways, species), graph, species)
+    own_pathways = resolve_pathways(read_pathways(pathways, modelled_species(species)), graph, species)
     foundation = Foundation(graph, base is None, cell_types, own_pathways)
     reference = foundation.reference()
 

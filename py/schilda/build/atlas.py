@@ -12,6 +12,7 @@ from schilda.build.labels import BUILT, NO_MARKERS, own_types
 from schilda.build.sample import choose_cells, read_sample
 from schilda.build.tables import Tables
 from schilda.errors import InputError, listed
+from schilda.graph.genes import modelled_species
 from schilda.graph.knowledge import Graph
 from schilda.graph.store import Readable
 from schilda.stats.expression import Expression
@@ -67,7 +68,9 @@ def derive(
         column: np.bincount(found[table].group, minlength=len(labels)) if table in found else 0
         for table, column in COUNTED.items()
     }
-    tables = {table: _by_term(table, rows, labels, atlas.species) for table, rows in found.items()}
+    tables = {
+        table: _by_term(table, rows, labels, modelled_species(atlas.species)) for table, rows in found.items()
+    }
     return tables | own_types(labels), labels.assign(**counts)
 
 

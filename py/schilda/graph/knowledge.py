@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from schilda.errors import InputError, listed
+from schilda.errors import InputError, arg, listed
 from schilda.graph import profiles, questions
 from schilda.graph.genes import Genes
 from schilda.graph.neo4j import pull, push
@@ -125,7 +125,7 @@ class Graph:
         return Genes(
             self.table("genes", ["id", "symbol", "species"]),
             self.table("ortholog_of", ["mouse", "human", "support"]),
-            lambda: self.table("gene_names", ["name", "gene"]),
+            self.table,
         )
 
     @cached_property
@@ -259,7 +259,9 @@ def load_graph(graph: "Graph | str | Path | None" = None, *, without: Iterable[s
     if isinstance(graph, Graph):
         return Graph(graph.store, graph.without + left_out) if left_out else graph
     if not isinstance(graph, str | os.PathLike | None):
-        raise InputError(f"graph is {graph!r}. Give a graph's folder or address, or what load_graph returns.")
+        raise InputError(
+            f"{arg.graph} is {graph!r}. Give a graph's folder or address, or what load_graph returns."
+        )
     if is_address(graph):
         return Graph(pull.local_copy(str(graph)), left_out)
     return _bundled(left_out) if graph is None else Graph(Store.open(Path(graph).expanduser()), left_out)

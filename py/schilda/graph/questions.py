@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from schilda.errors import InputError, listed
-from schilda.graph.genes import Genes, parse_species
+from schilda.graph.genes import Genes, modelled_species, parse_species
 from schilda.graph.ontology import Ontology
 
 logger = logging.getLogger(__name__)
@@ -74,7 +74,7 @@ def _find_gene(graph: Queryable, name: str, species: str | None) -> str:
     species = genes.species_of([name], species)
     [gene] = genes.resolve([name], species)
     if gene < 0:
-        own = genes.symbols(np.flatnonzero(genes.is_mouse == (species == "mouse")))
+        own = genes.symbols(np.flatnonzero(genes.is_mouse == (modelled_species(species) == "mouse")))
         symbols = {symbol.upper(): symbol for symbol in own}
         near = listed(symbols[key] for key in get_close_matches(name.strip().upper(), symbols))
         raise InputError(
@@ -91,7 +91,7 @@ def _markers(graph: Queryable, term: int, species: str | None) -> pd.DataFrame:
     genes = _table(graph, "genes").select(["id", "symbol", "species"])
     genes = genes.filter(pc.field("id").isin(edges.gene.tolist() or [""])).to_pandas().drop_duplicates("id")
     found = _evidence(edges, "gene").join(genes.set_index("id"), how="inner")
-    found = found if species is None else found[found.species == species]
+    found = found if species is None else found[found.species == modelled_species(species)]
     return _best_first(found.reset_index(drop=True).rename(columns={"symbol": "gene"}), ["gene", "species"])
 
 

@@ -35,6 +35,9 @@ TABLES = {
     "pathways": _table(id=_TEXT, name=_TEXT),
     # More about nodes. A gene's other names are upper case; `kind` is "ensembl" or "alias".
     "gene_names": _table(name=_TEXT, gene=_TEXT, kind=_TEXT),
+    # Entrez ids, and the symbols and ids of species that the graph has no genes of, with the gene that stands
+    # for each. They are apart from `gene_names`, since few runs need them.
+    "external_names": _table(name=_TEXT, species=_TEXT, gene=_TEXT),
     # `chromosome` is "1" to "22", "X" or "Y", and `arm` is "p" or "q".
     "gene_positions": _table(gene=_TEXT, chromosome=_TEXT, start=pa.int32(), arm=_TEXT),
     # `usage` is "common", "occasional" or "rare"; `called` holds the names that authors write.

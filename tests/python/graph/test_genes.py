@@ -86,5 +86,5 @@ def test_only_ids_contradict_a_stated_species():
 
 def test_species_names():
     assert [parse_species(name) for name in (" Human", "Mus musculus")] == ["human", "mouse"]
-    with pytest.raises(InputError, match="not 'rat'"):
-        parse_species("rat")
+    with pytest.raises(InputError, match="not 'chicken'"):
+        parse_species("chicken")

@@ -34,6 +34,7 @@ NODES = {
 
 EDGES = {
     "gene_names": Edge("NAME_OF", End("name", "GeneName"), End("gene", "Gene")),
+    "external_names": Edge("STANDS_FOR", End("name", "GeneName"), End("gene", "Gene")),
     "gene_positions": Edge("LIES_ON", End("gene", "Gene"), End("chromosome", "Chromosome")),
     "cell_type_notes": Edge("DESCRIBES", End("source", "Source"), End("cell_type", "CellType")),
     "is_a": Edge("IS_A", End("child", "CellType"), End("parent", "CellType")),
