@@ -19,7 +19,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 import schilda
 from benchmarks.accuracy import figures, predict, show, true_labels
 from knowledge.fit import cases
-from schilda.cli.model_options import model_settings
+from schilda.cli.model_options import named_model
+from schilda.cli.options import given, typed_pairs
 from schilda.evaluation.labels import match_labels
 from schilda.evaluation.scores import agreement
 from schilda.io.cells.anndata_matrices import read_cells
@@ -151,9 +152,8 @@ def main() -> None:
     if bool(options.cells) != bool(options.label):
         parser.error("--cells and --label go together")
     graph = schilda.load_graph()
-    model = model_settings(
-        options.model, options.model_option, base_url=options.base_url, method=options.method
-    )
+    settings = typed_pairs(options.model_option, "--model-option")
+    model = named_model(options.model, settings | given(base_url=options.base_url, method=options.method))
     short, long = (cases.read_cases(options.cases, graph, long=long) for long in (False, True))
     known = {dataset.study for dataset in short}
     if strangers := (studies := set(options.studies or known)) - known:

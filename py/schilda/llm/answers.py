@@ -15,7 +15,7 @@ _OPENING = re.compile(r'\{\s*"|\[\s*\{')
 
 
 @dataclass
-class Verdicts:
+class CheckedAnswers:
     """`usable` says that some answer had the right form, whatever the task's check made of it."""
 
     accepted: dict[str, BaseModel] = field(default_factory=dict)
@@ -23,24 +23,24 @@ class Verdicts:
     usable: bool = False
 
 
-def read_answers(text: str, task: Task, ids: Sequence[str]) -> Verdicts:
+def read_answers(text: str, task: Task, ids: Sequence[str]) -> CheckedAnswers:
     given: dict[str, list[dict[str, Any]]] = {item: [] for item in ids}
     documents = _documents(text)
     for item, entry in _entries(documents):
         if item in given:
             given[item].append(entry)
-    verdicts = Verdicts()
+    checked = CheckedAnswers()
     for item, entries in given.items():
         value = _validated(entries, task.fields) if documents else "The reply held no JSON."
         if isinstance(value, str):
-            verdicts.complaints[item] = value
+            checked.complaints[item] = value
             continue
-        verdicts.usable = True
+        checked.usable = True
         if complaint := task.check(item, value):
-            verdicts.complaints[item] = complaint
+            checked.complaints[item] = complaint
         else:
-            verdicts.accepted[item] = value
-    return verdicts
+            checked.accepted[item] = value
+    return checked
 
 
 def _validated(entries: list[dict[str, Any]], fields: type[BaseModel]) -> BaseModel | str:

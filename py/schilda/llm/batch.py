@@ -10,7 +10,7 @@ from typing import Any
 
 from schilda.errors import InputError, RepliesPending, arg
 from schilda.files import check_writable, replacing
-from schilda.llm.cache import Shelf, cache_folder
+from schilda.llm.cache import JsonFolder, cache_folder
 from schilda.llm.dialect import Refused
 from schilda.llm.responses import Response
 from schilda.llm.settings import LLM
@@ -32,7 +32,7 @@ class Batch:
         self._requests = None if llm.requests is None else Path(llm.requests).expanduser()
         files = [Path(file).expanduser() for file in llm.reply_files]
         folder = cache_folder(llm)
-        self._journal = Shelf(
+        self._journal = JsonFolder(
             folder / "batch" if folder else (self._requests or files[0]).parent / ".schilda-batch"
         )
         self._given: dict[str, dict[str, Any]] = {}
@@ -65,13 +65,13 @@ class Batch:
         }
         return None
 
-    def hand_over(self, asked: set[str]) -> RepliesPending:
+    def write_pending(self, asked: set[str]) -> RepliesPending:
         """Write the pending requests, and say what to do with them. `asked` holds this run's keys."""
-        if strays := sum(name.partition("-")[0] not in asked for name in self._given):
+        if unmatched := sum(name.partition("-")[0] not in asked for name in self._given):
             logger.warning(
                 "%d of the replies match no request so far. Are the input, options and cache those of the "
                 "run that wrote the requests?",
-                strays,
+                unmatched,
             )
         count = f"{len(self.pending)} request{'' if len(self.pending) == 1 else 's'}"
         if self._requests is None:

@@ -26,12 +26,12 @@ def cache_folder(llm: LLM) -> Path | None:
     return cache_home() if llm.cache is True else Path(llm.cache).expanduser()
 
 
-class Shelf:
+class JsonFolder:
     """A folder of JSON entries. One that is damaged counts as absent."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._is_swept = False
+        self._is_cleaned = False
 
     def get(self, name: str) -> dict[str, Any] | None:
         path = self.folder / f"{name}.json"
@@ -51,8 +51,8 @@ class Shelf:
     def put(self, name: str, entry: dict[str, Any]) -> None:
         with suppress(OSError):  # The write below says what is wrong.
             self.folder.mkdir(parents=True, exist_ok=True)
-            if not self._is_swept:  # Once, since listing a large cache takes longer than a write.
-                self._is_swept = True
+            if not self._is_cleaned:  # Once, since listing a large cache takes longer than a write.
+                self._is_cleaned = True
                 remove_leftovers(self.folder)
         with replacing(self.folder / f"{name}.json", sweep=False) as draft:
             draft.write_text(json.dumps({"format": FORMAT, **entry}) + "\n", encoding="utf-8")
@@ -62,21 +62,21 @@ class Shelf:
             (self.folder / f"{name}.json").unlink()
 
 
-class Cache:
+class ReplyCache:
     def __init__(self, folder: Path | None) -> None:
-        self._shelf = Shelf(folder / "replies") if folder else None
+        self._entries = JsonFolder(folder / "replies") if folder else None
         self._has_warned = False
 
     def get(self, key: str) -> Reply | None:
         try:
-            return _REPLY.validate_python(self._shelf.get(key)) if self._shelf else None
+            return _REPLY.validate_python(self._entries.get(key)) if self._entries else None
         except ValidationError:
             return None
 
     def put(self, key: str, reply: Reply) -> None:
         try:
-            if self._shelf:
-                self._shelf.put(key, asdict(reply))
+            if self._entries:
+                self._entries.put(key, asdict(reply))
         except InputError as error:
             # The reply is paid for, so the run goes on.
             if not self._has_warned:
@@ -84,5 +84,5 @@ class Cache:
             self._has_warned = True
 
     def remove(self, key: str) -> None:
-        if self._shelf:
-            self._shelf.remove(key)
+        if self._entries:
+            self._entries.remove(key)

@@ -5,15 +5,15 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from schilda import progress
-from schilda.llm.answers import Verdicts, read_answers
+from schilda.llm.answers import CheckedAnswers, read_answers
 from schilda.llm.batch import Batch
 from schilda.llm.budget import Budget
-from schilda.llm.cache import Cache, cache_folder
+from schilda.llm.cache import ReplyCache, cache_folder
 from schilda.llm.dialect import parameters
-from schilda.llm.dispatch import Dispatch, Outcome
+from schilda.llm.pool import Outcome, RequestPool
 from schilda.llm.prompts import Prompt, write_prompt
 from schilda.llm.responses import Reply
-from schilda.llm.retries import Courier
+from schilda.llm.retries import Sender
 from schilda.llm.settings import LLM
 from schilda.llm.task import Answer, Estimate, Failure, Task
 
@@ -21,7 +21,7 @@ __all__ = ["Answer", "Client", "Estimate", "Failure", "Task"]
 
 ATTEMPTS = 3
 # So many requests with nothing usable, before any good one, mean that the model or server cannot do the job.
-PATIENCE = 8
+MOST_USELESS_REQUESTS = 8
 
 
 @dataclass
@@ -36,13 +36,13 @@ class _Request:
 
 
 class Client:
-    """One run's dealings with a model. Its limits, and a stop, hold over all calls of `ask`."""
+    """The requests of one run to one model. Its limits, and a stop, hold over all calls of `ask`."""
 
     def __init__(self, llm: LLM) -> None:
         self.llm = llm
         self._budget = Budget(llm)
-        self._courier = Courier(llm, self._budget)
-        self._cache = Cache(cache_folder(llm))
+        self._sender = Sender(llm, self._budget)
+        self._cache = ReplyCache(cache_folder(llm))
         self._batch = Batch(llm) if llm.uses_batch_files else None
         self._requests: list[tuple[str, _Request]] = []
         self._has_answered = False
@@ -54,18 +54,20 @@ class Client:
         """An answer or a failure for each id, in order. With batch files, may raise RepliesPending."""
         results: dict[str, Answer | Failure] = {}
         requests = self._first_requests(task, items)
-        with Dispatch(self.llm, self._courier, self._batch) as dispatch:
+        with RequestPool(self.llm, self._sender, self._batch) as pool:
             while requests:
                 progress.report(task.name, len(results), len(items))
                 self._requests += [(task.name, request) for request in requests]
                 complaints: dict[str, str] = {}
-                for request in self._answered(requests, dispatch):
-                    complaints |= self._judge(task, request, results)
+                for request in self._answered(requests, pool):
+                    complaints |= self._check(task, request, results)
                     progress.report(task.name, len(results), len(items))
                 requests = [new for old in requests for new in _follow_ups(task, items, old, complaints)]
         if self._batch and self._batch.pending:
             if not self._budget.stopped:
-                raise self._batch.hand_over({request.prompt.key(self.llm) for _, request in self._requests})
+                raise self._batch.write_pending(
+                    {request.prompt.key(self.llm) for _, request in self._requests}
+                )
             self._batch.pending.clear()
         return {item: results.get(item) or Failure(str(self._budget.stopped)) for item in items}
 
@@ -88,7 +90,7 @@ class Client:
             "model": endpoint.model,
             "provider": endpoint.provider,
             "endpoint": endpoint.base_url,
-            "parameters": parameters(self.llm, self._courier.refused),
+            "parameters": parameters(self.llm, self._sender.refused),
             "requests": budget.requests,
             "cache_hits": sum(request.is_from_cache for _, request in self._requests),
             "batch_replies": self._batch.replies_used if self._batch else 0,
@@ -108,7 +110,7 @@ class Client:
     def _has_reply(self, key: str) -> bool:
         return bool(self._cache.get(key) or (self._batch and self._batch.has_reply(key)))
 
-    def _answered(self, requests: list[_Request], dispatch: Dispatch) -> Iterator[_Request]:
+    def _answered(self, requests: list[_Request], pool: RequestPool) -> Iterator[_Request]:
         for request in requests:
             request.outcome = self._cache.get(request.prompt.key(self.llm))
             if request.outcome:
@@ -118,32 +120,32 @@ class Client:
         wanted = (
             (r, r.prompt) for r in requests if not r.outcome and (self._batch or not self._budget.stopped)
         )
-        for request, outcome in dispatch.deliver(wanted):
+        for request, outcome in pool.send(wanted):
             request.outcome = outcome
             yield request
 
-    def _judge(self, task: Task, request: _Request, results: dict[str, Answer | Failure]) -> dict[str, str]:
+    def _check(self, task: Task, request: _Request, results: dict[str, Answer | Failure]) -> dict[str, str]:
         """Enter what the outcome settles in `results`, and return the complaints to ask again with."""
         outcome = request.outcome
         if outcome is None:
             return {}
         if isinstance(outcome, Failure):
             results.update(dict.fromkeys(request.ids, outcome))
-            self._lose_patience(outcome.cause)
+            self._count_useless(outcome.cause)
             return {}
         if outcome.problem:
-            verdicts = Verdicts(complaints=dict.fromkeys(request.ids, outcome.problem))
+            checked = CheckedAnswers(complaints=dict.fromkeys(request.ids, outcome.problem))
         else:
-            verdicts = read_answers(outcome.text, task, request.ids)
-        results.update({item: Answer(value) for item, value in verdicts.accepted.items()})
-        self._has_answered |= verdicts.usable
-        if verdicts.accepted:
+            checked = read_answers(outcome.text, task, request.ids)
+        results.update({item: Answer(value) for item, value in checked.accepted.items()})
+        self._has_answered |= checked.usable
+        if checked.accepted:
             self._save(request)
         elif not request.is_from_cache:
-            self._lose_patience(verdicts.complaints[request.ids[0]])
+            self._count_useless(checked.complaints[request.ids[0]])
         if request.attempt < ATTEMPTS:
-            return verdicts.complaints
-        for item, complaint in verdicts.complaints.items():
+            return checked.complaints
+        for item, complaint in checked.complaints.items():
             results[item] = Failure(f"No answer was accepted in {ATTEMPTS} attempts. {complaint}")
             self._cache.remove(request.prompt.key(self.llm))  # It may have passed an earlier check.
         return {}
@@ -155,11 +157,11 @@ class Client:
             request.is_saved = True
             request = request.earlier
 
-    def _lose_patience(self, cause: str) -> None:
+    def _count_useless(self, cause: str) -> None:
         self._useless += 1
-        if not self._has_answered and self._useless >= PATIENCE:
+        if not self._has_answered and self._useless >= MOST_USELESS_REQUESTS:
             self._budget.stop(
-                f"The first {PATIENCE} requests brought nothing usable, so no more were sent. {cause}"
+                f"The first {MOST_USELESS_REQUESTS} requests brought nothing usable, so no more were sent. {cause}"
             )
 
 

@@ -49,7 +49,7 @@ def write_prompt(task: Task, items: Mapping[str, str], complaints: Mapping[str, 
     parts = [
         task.preamble(ids),
         *(f'<item id="{item}">\n{_inert(text)}\n</item>' for item, text in items.items()),
-        _second_chance(complaints, attempt),
+        _complaints_text(complaints, attempt),
         f"Reply with JSON only, in this shape, with one answer for each of {', '.join(ids)}:\n"
         + json.dumps(shape, ensure_ascii=False),
     ]
@@ -67,7 +67,7 @@ def _inert(text: str) -> str:
     return re.sub(r"<(?=\s*/?\s*item\b)", "&lt;", text, flags=re.IGNORECASE)
 
 
-def _second_chance(complaints: Mapping[str, str], attempt: int) -> str:
+def _complaints_text(complaints: Mapping[str, str], attempt: int) -> str:
     if not complaints:
         return ""
     # The number makes each attempt a new prompt, even when the complaint is the same.

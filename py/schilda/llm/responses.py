@@ -1,4 +1,4 @@
-"""What a server's response means: a reply, a passing fault, a refusal, or the end of the run."""
+"""What a server's response means: a reply, a temporary fault, a refusal, or the end of the run."""
 
 import json
 import re
@@ -22,6 +22,7 @@ _TOO_LONG = re.compile(r"(?i)context.(length|size|window)|prompt is too long|inp
 _FLAGGED = re.compile(r"(?i)content.(filter|policy|management policy|exists risk)|flagged")
 # The most that a model can write, in the words of DeepSeek, OpenAI, Anthropic and Groq.
 _CEILING = re.compile(r"max_\w*tokens.*?(?:is \[1, |at most |\d > |less than or equal to `?)(\d+)")
+_LONGEST_QUOTE = 300
 # OpenRouter's and DeepSeek's finish reasons for a reply that broke off on their side.
 _BROKEN_OFF = ("error", "insufficient_system_resource", "aborted")
 
@@ -111,7 +112,7 @@ class Response:
         return read, max(written, total - read if isinstance(total, int) else 0)
 
     @property
-    def is_passing(self) -> bool:
+    def is_temporary(self) -> bool:
         """Whether the same request may do better later. A 200 that is no completion is a gateway's page."""
         return self.status in (0, 200, 408, 409, 429) or self.status >= 500
 
@@ -139,7 +140,9 @@ class Response:
         # OpenRouter's own message says only that the provider returned an error.
         said = _at(self._error, "metadata", "raw") or _at(self._error, "message") or self._error
         said = said or _at(self.document, "message") or _at(self.document, "detail") or ""
-        return "".join(filter(str.isprintable, " ".join(_encodable(str(said)).split())[:300])).rstrip(".")
+        return "".join(
+            filter(str.isprintable, " ".join(_encodable(str(said)).split())[:_LONGEST_QUOTE])
+        ).rstrip(".")
 
     @property
     def fault(self) -> str:

@@ -28,7 +28,7 @@ class Transport(Protocol):
         """The response to the sending called `name`, or None if it is yet to come."""
 
 
-class Courier:
+class Sender:
     def __init__(self, llm: LLM, budget: Budget) -> None:
         self._llm = llm
         self._budget = budget
@@ -36,7 +36,7 @@ class Courier:
         self._ceiling = sys.maxsize
         self._turn: Prompt | None = None
 
-    async def deliver(self, prompt: Prompt, transport: Transport) -> Reply | Failure | None:
+    async def send(self, prompt: Prompt, transport: Transport) -> Reply | Failure | None:
         """A Failure is final, while a Reply with a problem may go better for fewer items."""
         try:
             return await self._exchange(prompt, transport)
@@ -51,7 +51,7 @@ class Courier:
         key, sendings, faults = prompt.key(llm), itertools.count(1), 0
         while True:
             allowed = min(limit, self._ceiling)
-            response = await self._send(f"{key}-{next(sendings)}", prompt, allowed, transport)
+            response = await self._send_once(f"{key}-{next(sendings)}", prompt, allowed, transport)
             if not isinstance(response, Response):
                 return response
             if response.is_cut_off and limit == first_limit and limit < self._ceiling:
@@ -71,7 +71,7 @@ class Courier:
                 more := step_down(llm, response.refused, response.body)
             ):
                 self.refused |= response.refused | more
-            elif not response.is_passing or faults == llm.retries:
+            elif not response.is_temporary or faults == llm.retries:
                 return Failure(response.fault)
             elif (response.delay or 0) > LONGEST_DELAY:
                 return self._stop(f"The server asks for a wait of {response.delay:.0f} s. Run again later.")
@@ -91,7 +91,7 @@ class Courier:
             await asyncio.sleep(_POLL)
         self._turn = prompt
 
-    async def _send(
+    async def _send_once(
         self, name: str, prompt: Prompt, limit: int, transport: Transport
     ) -> Response | Failure | None:
         llm, budget = self._llm, self._budget

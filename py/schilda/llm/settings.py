@@ -1,22 +1,35 @@
 """The user's choice of model, and the limits on its use."""
 
-import math
 import os
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields
-from functools import cached_property
-from numbers import Real
-from typing import Any
+from functools import cache, cached_property
+from typing import Annotated, Any, Literal
 
 from schilda.errors import InputError, arg, listed
 from schilda.llm.providers import PROVIDERS, Endpoint, find_endpoint
 
 FilePath = str | os.PathLike[str]
 
-CHOICES = {"method": ("default", "paper"), "wording": ("neutral", "graph", "model")}
-_LEAST_COUNTS = {"per_request": 1, "concurrency": 1, "retries": 0, "max_requests": 0}
-_AMOUNTS = ("temperature", "timeout", "max_cost", "input_price", "output_price")
+_BOUNDS: dict[str, dict[str, Any]] = {
+    "model": {"pattern": r"\S"},
+    "api_key_env": {"pattern": r"^[A-Z_][A-Z0-9_]*$"},
+    "timeout": {"gt": 0},
+    **{name: {"ge": 1} for name in ("per_request", "concurrency")},
+    **{
+        name: {"ge": 0}
+        for name in ("retries", "max_requests", "temperature", "max_cost", "input_price", "output_price")
+    },
+}
+_PATHS = ("cache", "requests", "replies")
+# Where pydantic's own message would not say what to do.
+_ADVICE = {
+    "model": 'No model is named. Give a name as text, such as "ollama/llama3.3".',
+    "api_key_env": "Give the upper-case name of an environment variable, such as MY_API_KEY, and put the key in that.",
+    "cache": "Give a folder, True or False.",
+    "requests": "Give the path of a file to write.",
+    "replies": "Give the path of a file, or a list of paths.",
+}
 
 
 @dataclass(frozen=True)
@@ -32,22 +45,26 @@ class LLM:
         per_request: Items in one request. By default each task chooses.
         temperature: Left to the server unless given.
         concurrency, timeout, retries: Requests under way at once, seconds for a whole request, and resends
-            after a passing fault.
+            after a temporary fault.
         max_requests, max_cost: Limits on a run. `max_cost` needs both prices.
         input_price, output_price: Per million tokens.
         cache: A folder for replies, True for the usual one, or False.
         dry_run: Count requests and tokens, and send nothing.
         requests, replies: Batch files: where to write pending requests, and the replies to read. Nothing is
             sent.
+
+    Example:
+        llm = schilda.LLM("ollama/llama3.3", context="day 3 after injury", dry_run=True)
+        schilda.annotate({"0": ["MS4A1", "CD79A", "CD19"]}, llm=llm)
     """
 
     model: str
     _: KW_ONLY
     base_url: str | None = None
     api_key_env: str | None = None
-    method: str = "default"
+    method: Literal["default", "paper"] = "default"
     context: str | None = None
-    wording: str = "neutral"
+    wording: Literal["neutral", "graph", "model"] = "neutral"
     mixture_hint: bool = True
     explanations: bool = True
     per_request: int | None = None
@@ -65,9 +82,7 @@ class LLM:
     replies: Sequence[FilePath] | FilePath = ()
 
     def __post_init__(self) -> None:
-        self._check_words()
-        self._check_numbers()
-        self._check_files()
+        self._check_values()
         if self.endpoint.base_url is None and not self.uses_batch_files:
             raise InputError(
                 f"The name {self.model!r} does not say who serves the model, so nothing was sent. Give "
@@ -105,45 +120,20 @@ class LLM:
             return None
         return (input_tokens * self.input_price + output_tokens * self.output_price) / 1e6
 
-    def _check_words(self) -> None:
-        if not isinstance(self.model, str) or not self.model.strip():
-            raise InputError('No model is named. Give a name as text, such as "ollama/llama3.3".')
-        for name in ("base_url", "api_key_env", "context"):
-            if not isinstance(getattr(self, name), str | None):
-                raise InputError(
-                    f"{arg(name)} is a {type(getattr(self, name)).__name__}. Give one piece of text."
-                )
-        # The value is not repeated: the usual mistake is to pass the key itself.
-        if self.api_key_env is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", self.api_key_env):
-            raise InputError(
-                f"{arg.api_key_env} must be the upper-case name of an environment variable, such as "
-                "MY_API_KEY. Put the key itself in that variable."
-            )
-        for name, choices in CHOICES.items():
-            if getattr(self, name) not in choices:
-                raise InputError(f"{arg(name)} is {getattr(self, name)!r}. Choose from {listed(choices)}.")
-        for name in ("mixture_hint", "explanations", "dry_run"):
-            if not isinstance(getattr(self, name), bool):
-                raise InputError(f"{arg(name)} is {getattr(self, name)!r}. Give True or False.")
+    def _check_values(self) -> None:
+        """Also converts: R hands whole numbers over as floats, and 1 and 1.0 must share a cache entry."""
+        from pydantic import ValidationError
 
-    def _check_numbers(self) -> None:
-        for field in fields(self):
-            name, value = field.name, getattr(self, field.name)
-            if value is None and field.default is None:
-                continue
-            # R hands whole numbers over as floats, and 1 and 1.0 must share a cache entry.
-            if name in _LEAST_COUNTS:
-                if not _is_number(value) or value % 1 or value < _LEAST_COUNTS[name]:
-                    raise InputError(
-                        f"{arg(name)} is {value!r}. Give a whole number from {_LEAST_COUNTS[name]} up."
-                    )
-                object.__setattr__(self, name, int(value))
-            elif name in _AMOUNTS:
-                if not _is_number(value) or value < 0:
-                    raise InputError(f"{arg(name)} is {value!r}. Give a finite number that is not negative.")
-                object.__setattr__(self, name, float(value))
-        if self.timeout == 0:
-            raise InputError("timeout is 0, so every request would fail. Give a number of seconds.")
+        for name, adapter in _adapters().items():
+            value = getattr(self, name)
+            try:
+                object.__setattr__(self, name, adapter.validate_python(value))
+            except ValidationError as error:
+                # The usual mistake with these two is to pass a key, which must not be repeated.
+                found = "not usable" if name in ("base_url", "api_key_env") else repr(value)
+                advice = _ADVICE.get(name) or f"{error.errors()[0]['msg']}."
+                raise InputError(f"{arg(name)} is {found}. {advice}") from None
+        object.__setattr__(self, "replies", self.reply_files)
         prices = (self.input_price, self.output_price)
         if None in prices and (prices != (None, None) or self.max_cost is not None):
             raise InputError(
@@ -151,21 +141,27 @@ class LLM:
                 "per million tokens."
             )
 
-    def _check_files(self) -> None:
-        if not isinstance(self.cache, bool) and not _is_path(self.cache):
-            raise InputError(f"cache is {self.cache!r}. Give a folder, True or False.")
-        if self.requests is not None and not _is_path(self.requests):
-            raise InputError(f"{arg.requests} is {self.requests!r}. Give the path of a file to write.")
-        if not isinstance(self.replies, Sequence | os.PathLike) or not all(map(_is_path, self.reply_files)):
-            raise InputError(
-                f"{arg.replies} is {self.replies!r}. Give the path of a file, or a list of paths."
-            )
-        object.__setattr__(self, "replies", self.reply_files)
+
+@cache
+def _adapters() -> dict[str, Any]:
+    """One pydantic validator for each setting. pydantic loads only once a model is named."""
+    from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter
+
+    finite = ConfigDict(allow_inf_nan=False)
+    return {
+        each.name: TypeAdapter(
+            Annotated[
+                each.type,
+                Field(**_BOUNDS.get(each.name, {})),
+                AfterValidator(_no_empty_path if each.name in _PATHS else lambda value: value),
+            ],
+            config=finite,
+        )
+        for each in fields(LLM)
+    }
 
 
-def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
-
-
-def _is_path(value: Any) -> bool:
-    return isinstance(value, str | os.PathLike) and value != ""
+def _no_empty_path(value: Any) -> Any:
+    if value == "" or (isinstance(value, list | tuple) and "" in value):
+        raise ValueError
+    return value

@@ -57,9 +57,9 @@ def test_the_answer_is_found(text):
     ids=lambda text: text[:30],
 )
 def test_no_answer_is_made_up(text, complaint):
-    verdicts = read_answers(text, TASK, ["a"])
-    assert not verdicts.accepted
-    assert complaint in verdicts.complaints["a"]
+    checked = read_answers(text, TASK, ["a"])
+    assert not checked.accepted
+    assert complaint in checked.complaints["a"]
 
 
 def test_a_tag_inside_an_answer_is_text():
@@ -71,8 +71,8 @@ def test_damaged_replies_give_each_item_one_verdict():
     text = json.dumps({"answers": [{"id": item, "name": item * 3} for item in "abc"]})
     for _ in range(500):
         start, end = sorted(rng.sample(range(len(text)), 2))
-        verdicts = read_answers(text[:start] + rng.choice('{}[]",: ') + text[end:], TASK, "abc")
-        assert sorted([*verdicts.accepted, *verdicts.complaints]) == list("abc")
+        checked = read_answers(text[:start] + rng.choice('{}[]",: ') + text[end:], TASK, "abc")
+        assert sorted([*checked.accepted, *checked.complaints]) == list("abc")
 
 
 def test_nested_fields_give_a_strict_schema_and_a_shape():

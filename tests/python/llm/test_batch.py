@@ -65,7 +65,7 @@ def pending(folder, **options):
 
 def test_requests_are_in_the_batch_format(tmp_path):
     message, lines = pending(tmp_path)
-    assert "Wrote 2 requests" in message and "--replies" in message
+    assert "Wrote 2 requests" in message and "given as replies" in message
     assert [list(items_of(line["body"])) for line in lines] == [list(words(8))[:4], list(words(8))[4:]]
     assert len({line["custom_id"] for line in lines}) == 2
     for line in lines:

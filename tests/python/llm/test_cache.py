@@ -10,7 +10,7 @@ import pytest
 
 from schilda import InputError
 from schilda.files import scratch_folder
-from schilda.llm.cache import Cache
+from schilda.llm.cache import ReplyCache
 from schilda.llm.prompts import Prompt
 from schilda.llm.responses import Reply
 from schilda.llm.settings import LLM
@@ -101,7 +101,7 @@ def test_a_killed_runs_draft_is_removed(tmp_path):
     with scratch_folder(tmp_path) as folder:
         (folder / "draft").touch()
         shutil.copytree(folder, tmp_path / "replies" / folder.name)
-    Cache(tmp_path).put("key", Reply("text"))
+    ReplyCache(tmp_path).put("key", Reply("text"))
     assert [path.name for path in (tmp_path / "replies").iterdir()] == ["key.json"]
 
 
@@ -148,6 +148,6 @@ def test_two_runs_write_the_same_entries_at_once():
 
 
 def test_a_cache_of_format_1_is_read(tmp_path):
-    cache = Cache(shutil.copytree(HERE / "formats" / "cache-1", tmp_path / "cache"))
+    cache = ReplyCache(shutil.copytree(HERE / "formats" / "cache-1", tmp_path / "cache"))
     key = Prompt("Name the cell.", "CD79A, MS4A1", {}, 10).key(LLM("ollama/tiny"))
     assert cache.get(key) == Reply('{"answers": [{"id": "c1", "name": "B cell"}]}', None, 12, 16)

@@ -34,7 +34,7 @@ def pauses(monkeypatch):
     async def note(self, delay, faults):
         noted.append(delay)
 
-    monkeypatch.setattr(retries.Courier, "_pause", note)
+    monkeypatch.setattr(retries.Sender, "_pause", note)
     return noted
 
 
@@ -91,7 +91,7 @@ def test_no_request_leaves_without_a_token_limit_when_spending_is_limited():
         (scripted.DROP, "The connection to"),
     ],
 )
-def test_passing_faults_are_retried_a_bounded_number_of_times(fault, cause, pauses):
+def test_temporary_faults_are_retried_a_bounded_number_of_times(fault, cause, pauses):
     assert run(in_turn(fault, fault, GOOD), retries=2, cache=False)[0] == shouted(4)
     results, server, _ = run(fault, retries=2)
     assert len(server.bodies) == 3
@@ -306,8 +306,8 @@ def test_requests_that_a_rate_limit_keeps_turning_away_go_one_at_a_time(pauses):
 
     async def deliver_all():
         llm, server = LLM("ollama/any"), Crowded()
-        shared = retries.Courier(llm, Budget(llm))
+        shared = retries.Sender(llm, Budget(llm))
         prompts = [write_prompt(TASK, {item: text}, {}, 1) for item, text in words(6).items()]
-        return await asyncio.gather(*(shared.deliver(prompt, server) for prompt in prompts))
+        return await asyncio.gather(*(shared.send(prompt, server) for prompt in prompts))
 
     assert [reply.text for reply in asyncio.run(deliver_all())] == ["done"] * 6

@@ -41,7 +41,7 @@ def label_fields(*extra: str, explained: bool) -> type[BaseModel]:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ModelLabel:
     """A model's answer for one cluster, checked against the ontology and the input."""
 
     term: int | None
@@ -53,7 +53,7 @@ class Reading:
     notes: tuple[str, ...] = ()
 
 
-def read(answer: Any, markers: list[str], ontology: Ontology) -> Reading:
+def read(answer: Any, markers: list[str], ontology: Ontology) -> ModelLabel:
     term, second = (_term_of(answer, ontology), nearest_term(getattr(answer, "second", ""), ontology))
     named = ontology.find(answer.name) is not None
     notes = []
@@ -65,7 +65,7 @@ def read(answer: Any, markers: list[str], ontology: Ontology) -> Reading:
     cited = [gene.strip() for gene in getattr(answer, "genes", ())]
     if invented := [gene for gene in cited if gene.upper() not in known]:
         notes.append(f"The model cited {', '.join(invented)}, which it was not given; removed.")
-    return Reading(
+    return ModelLabel(
         term=term,
         second=None if term is None or second is None or ontology.compatible(term, second) else second,
         alternative=nearest_term(getattr(answer, "alternative", ""), ontology),

@@ -21,7 +21,7 @@ from schilda import progress
 from schilda.errors import InputError, listed
 from schilda.io.literature.pubmed_xml import parse_xml, read_articles
 from schilda.literature.extraction.abstracts import Abstract
-from schilda.llm.cache import Shelf
+from schilda.llm.cache import JsonFolder
 
 logger = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ def search_term(aliases: Sequence[str], query: str | None) -> str:
 
 class PubMed:
     def __init__(self, cache: Path | None) -> None:
-        self._cache = Shelf(cache / "pubmed") if cache else None
+        self._cache = JsonFolder(cache / "pubmed") if cache else None
         self._key = os.environ.get("NCBI_API_KEY", "").strip()
         self._interval = 1 / (10 if self._key else 3)
         self._next_request = 0.0

@@ -17,7 +17,7 @@ def neutral_id(cluster: int) -> str:
     return f"C{cluster + 1}"
 
 
-class Briefing:
+class Descriptions:
     def __init__(self, scores: Scores, context: str | None) -> None:
         self._scores, self._graph, self._context = scores, scores.graph, context
         self._facts = TypeFacts(scores)
@@ -52,11 +52,11 @@ class Briefing:
     def term(self, term: int) -> str:
         return f"{self._names[term]} ({self._graph.cell_types.ids[term]})"
 
-    def candidate(self, cluster: int, term: int, *, coexpression: bool, habits: bool) -> str:
+    def candidate(self, cluster: int, term: int, *, coexpression: bool, with_usage: bool) -> str:
         """Evidence by name and never as a tally, since counts of marker links mislead models."""
         facts, ontology = self._facts, self._graph.cell_types
         parts = {"is a": ", ".join(self._names[parent] for parent in ontology.parents_of(term)[:2])}
-        if habits:
+        if with_usage:
             parts["here"] = self._usage(term)
             parts["known by"] = self._graph.differences.get(ontology.ids[term]) or ""
         if "markers" not in self._scores.observed.options.without:
@@ -67,11 +67,11 @@ class Briefing:
             if self._scores.observed.cells is not None:
                 parts["its markers not expressed"] = " ".join(self._symbols(facts.missing(cluster, term, 4)))
         parts["pathways"] = ", ".join(
-            each["name"] for each in facts.pathways(cluster, term, 1 if habits else 3)
+            each["name"] for each in facts.pathways(cluster, term, 1 if with_usage else 3)
         )
         parts["active by AUCell"] = ", ".join(facts.active_pathways(cluster, term, 2))
         if coexpression:
-            pairs = facts.coexpressed(cluster, term, 2 if habits else 4)
+            pairs = facts.coexpressed(cluster, term, 2 if with_usage else 4)
             parts["co-expressed"] = " ".join("/".join(self._symbols(pair)) for pair in pairs)
         return f"- {self.term(term)}: " + "; ".join(
             f"{title}: {text}" for title, text in parts.items() if text

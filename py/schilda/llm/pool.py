@@ -1,4 +1,4 @@
-"""Runs deliveries side by side while the caller stays synchronous."""
+"""Runs requests side by side while the caller stays synchronous."""
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -11,7 +11,7 @@ from schilda import progress
 from schilda.llm.batch import Batch
 from schilda.llm.prompts import Prompt
 from schilda.llm.responses import Reply
-from schilda.llm.retries import Courier, Transport
+from schilda.llm.retries import Sender, Transport
 from schilda.llm.settings import LLM
 from schilda.llm.task import Failure
 
@@ -19,24 +19,24 @@ Label = TypeVar("Label")
 Outcome = Reply | Failure | None
 
 
-class Dispatch(ExitStack):
+class RequestPool(ExitStack):
     """The event loop has a thread of its own, since a notebook's is already running one.
 
     Nothing is started, and no key is needed, until the first prompt. Leaving on an exception, such as
     an interrupt, abandons what is under way.
     """
 
-    def __init__(self, llm: LLM, courier: Courier, batch: Batch | None) -> None:
+    def __init__(self, llm: LLM, sender: Sender, batch: Batch | None) -> None:
         super().__init__()
         self._llm = llm
-        self._courier = courier
+        self._sender = sender
         self._transport: Transport | None = batch
         self._portal: BlockingPortal | None = None
         self._started: list[Future[Outcome]] = []
         # Files are read in order, so that every run of a batch takes the same path.
         self._width = 1 if batch else llm.concurrency
 
-    def deliver(self, prompts: Iterable[tuple[Label, Prompt]]) -> Iterator[tuple[Label, Outcome]]:
+    def send(self, prompts: Iterable[tuple[Label, Prompt]]) -> Iterator[tuple[Label, Outcome]]:
         """Outcomes as they come. The caller sees each before its place goes to another prompt."""
         under_way: dict[Future[Outcome], Label] = {}
         for label, prompt in prompts:
@@ -55,7 +55,7 @@ class Dispatch(ExitStack):
             self._transport = connection = Connection(self._llm)
             self.callback(self._portal.call, connection.close)
             self.callback(self._abandon)
-        self._started.append(self._portal.start_task_soon(self._courier.deliver, prompt, self._transport))
+        self._started.append(self._portal.start_task_soon(self._sender.send, prompt, self._transport))
         return self._started[-1]
 
     def _abandon(self) -> None:

@@ -1,4 +1,4 @@
-"""What both methods share: asking about clusters, keeping track of failures, and turning readings into calls."""
+"""What both methods share: asking about clusters, keeping track of failures, and turning labels into calls."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -11,8 +11,8 @@ from schilda.annotation.decide.calls import Call, decide
 from schilda.annotation.decide.graph_decider import GraphDecider, status_of
 from schilda.annotation.decide.scores import Scores
 from schilda.annotation.llm import replies
-from schilda.annotation.llm.briefing import Briefing, neutral_id
-from schilda.annotation.llm.replies import Reading
+from schilda.annotation.llm.descriptions import Descriptions, neutral_id
+from schilda.annotation.llm.replies import ModelLabel
 from schilda.llm.client import Client, Failure, Task
 from schilda.llm.settings import LLM
 
@@ -22,20 +22,20 @@ AGREEING = 0.15
 OVERRULING = 0.55
 
 
-class Consultation:
+class ModelQueries:
     def __init__(self, scores: Scores, llm: LLM, client: Client) -> None:
         self.scores, self.llm, self.client = scores, llm, client
         self.ontology = scores.graph.cell_types
-        self.briefing = Briefing(scores, llm.context)
+        self.describe = Descriptions(scores, llm.context)
         self.graph_calls = decide(scores, GraphDecider())
         self.failures: dict[int, str] = {}
         # What the model said before it saw any of the graph's evidence.
         self.unprompted: dict[int, int] = {}
 
     @property
-    def open(self) -> list[int]:
+    def askable(self) -> list[int]:
         """The clusters that can still be asked about."""
-        return [n for n, genes in enumerate(self.briefing.genes) if genes and n not in self.failures]
+        return [n for n, genes in enumerate(self.describe.genes) if genes and n not in self.failures]
 
     def task(
         self,
@@ -49,7 +49,7 @@ class Consultation:
         return Task(
             name=name,
             instructions=instructions,
-            preamble=lambda asked: f"{self.briefing.sample()}\n\n{others(asked)}".strip(),
+            preamble=lambda asked: f"{self.describe.sample()}\n\n{others(asked)}".strip(),
             fields=replies.label_fields(*extra, explained=self.llm.explanations),
             per_request=self.llm.per_request or per_request,
             tokens_per_item=(110 if self.llm.explanations else 30) + 10 * len(extra),
@@ -72,18 +72,18 @@ class Consultation:
                 answers[keys[name]] = outcome.value
         return answers
 
-    def read(self, cluster: int, answer: Any) -> Reading:
-        return replies.read(answer, self.briefing.genes[cluster], self.ontology)
+    def read(self, cluster: int, answer: Any) -> ModelLabel:
+        return replies.read(answer, self.describe.genes[cluster], self.ontology)
 
-    def within(self, reading: Reading, lineage: int, fallback: int) -> Reading:
+    def within(self, reading: ModelLabel, lineage: int, fallback: int) -> ModelLabel:
         """Catch a subtype that lies outside the lineage that was settled."""
         if reading.term is not None and self.ontology.is_a(reading.term, lineage):
             return reading
         named = "no subtype" if reading.term is None else self.ontology.names[reading.term]
         note = f"The model went on to name {named}, which is no {self.ontology.names[lineage]}; not taken."
-        return Reading(fallback, notes=(*reading.notes, note))
+        return ModelLabel(fallback, notes=(*reading.notes, note))
 
-    def calls(self, readings: Mapping[int, Reading]) -> list[Call]:
+    def calls(self, readings: Mapping[int, ModelLabel]) -> list[Call]:
         terms = np.full(len(self.graph_calls), -1)
         for cluster, reading in readings.items():
             terms[cluster] = -1 if reading.term is None else reading.term
@@ -104,7 +104,10 @@ class Consultation:
                     reading.second,
                 )
             calls[n] = replace(
-                call, decided_by=self.llm.model, free_text=reading.free_text, reasoning=_account(reading)
+                call,
+                decided_by=self.llm.model,
+                free_text=reading.free_text,
+                reasoning=_reasoning_text(reading),
             )
         for n, cause in self.failures.items():
             calls[n] = replace(self.graph_calls[n], status="failed", reason=cause)
@@ -120,10 +123,10 @@ class Consultation:
         for n, first in self.unprompted.items():
             theirs = self.graph_calls[n].term
             agrees[n] = theirs is not None and self.ontology.compatible(first, theirs)
-        standing = agrees.sum() / (len(self.unprompted) + 1)
-        return own + (1 - own) * standing * np.where(agrees, AGREEING, OVERRULING)
+        agreement = agrees.sum() / (len(self.unprompted) + 1)
+        return own + (1 - own) * agreement * np.where(agrees, AGREEING, OVERRULING)
 
 
-def _account(reading: Reading) -> str:
+def _reasoning_text(reading: ModelLabel) -> str:
     cited = f"Cited: {', '.join(reading.cited)}." if reading.cited else ""
     return " ".join(filter(None, (reading.reasoning, cited, *reading.notes)))
