@@ -56,24 +56,12 @@ annotate_hilda <- function(x, ...) UseMethod("annotate_hilda")
 annotate_hilda.Seurat <- function(x, ..., group.by = NULL, assay = NULL,
                                   layer = NULL, key_added = "hilda") {
     check_options(...)
-    check_corrections(x, key_added)
-    cells <- describe_cells(x, group.by, assay, layer)
-    result <- core("annotate", cells, ..., key_added = key_added)
-    add_labels(x, result, key_added)
-}
-
-# A subset's corrections live on in the object that it came from.
-check_corrections <- function(x, key) {
-    check_text(key, "key_added")
-    earlier <- stored_runs(x)[[key]]$table
-    lost <- earlier$cluster[earlier$decided_by %in% "user"]
-    if (length(lost) && ncol(x) >= sum(earlier$n_cells)) {
-        fail(
-            "Annotating again would discard your corrections to ",
-            listed(lost), ". Give another key_added, or first remove the run ",
-            listed(key), " from Misc() or metadata()."
-        )
-    }
+    check_text(key_added, "key_added")
+    apply_changes(x, core(
+        "annotate_object",
+        describe_runs(x), describe_cells(x, group.by, assay, layer), ...,
+        key_added = key_added
+    ))
 }
 
 #' @rdname annotate_hilda

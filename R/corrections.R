@@ -51,58 +51,12 @@ hilda_cellxgene <- function(x, ..., key = "hilda", overwrite_columns = FALSE) {
 }
 
 revise <- function(.x, .key, .overwrite, .name, ...) {
-    before <- if (has_cells(.x)) {
-        revisable_run(.x, .key)$stored
-    } else {
-        stored_result(.x, .key)
+    check_text(.key, "key")
+    if (is_results_table(.x)) {
+        return(results_table(core(.name, table_result(.x), ...)$stored))
     }
-    result <- core(.name, as_result(before), ...)
-    if (!has_cells(.x)) {
-        return(results_table(result$stored))
-    }
-    store_revision(.x, result, .key, .overwrite)
-}
-
-revisable_run <- function(x, key) {
-    run <- located_run(x, key)
-    if (run$is_shadowed) {
-        fail(
-            "The cells have new clusters since the run ", listed(key), ", so ",
-            "a change could reach the wrong cells. Annotate again, or go back ",
-            "to the clusters in ", listed(run$stored$provenance$groupby), "."
-        )
-    }
-    labels <- paste0(key, "_cell_type")
-    if (!holds(x, labels, cell_values(run$stored, "cell_type", run$clusters))) {
-        fail(
-            "The column ", listed(labels), " was edited by hand, and the ",
-            "edits would be lost. Rename or delete it, or annotate again."
-        )
-    }
-    run
-}
-
-holds <- function(x, name, values) {
-    held <- container(x)$annotations(x)[[name]]
-    is.null(held) || identical(as.character(held), values)
-}
-
-store_revision <- function(x, result, key, overwrite) {
-    run <- revisable_run(x, key)
-    groups <- run$clusters
-    earlier <- derived_columns(run$stored, key, groups)
-    columns <- derived_columns(result$stored, key, groups)
-    is_users <- function(name) !holds(x, name, earlier[[name]])
-    taken <- Filter(is_users, names(columns))
-    if (length(taken) && !isTRUE(overwrite)) {
-        fail(
-            "This would overwrite your own ", listed(taken),
-            ". Rename it, or set overwrite_columns."
-        )
-    }
-    x <- add_labels(x, result, key)
-    if (!length(columns)) {
-        return(x)
-    }
-    container(x)$store(x, columns, container(x)$stored(x))
+    apply_changes(.x, core(
+        "revise_object",
+        describe_runs(.x), .key, isTRUE(.overwrite), .name, ...
+    ))
 }

@@ -77,7 +77,7 @@ labels_by_cell <- function(x, truth, by, key) {
     if (length(absent <- setdiff(unlist(named), known))) {
         fail("x has no column ", listed(absent), ". It has ", listed(known))
     }
-    columns <- list(cluster = located_run(x, key)$clusters, truth = truth)
+    columns <- list(cluster = run_clusters(x, key), truth = truth)
     columns[names(named)] <- lapply(named, cell_groups, x = x)
     list2DF(lapply(columns, function(values) factor(cluster_names(values))))
 }

@@ -19,6 +19,10 @@ post_matrix <- function(outbox, get) {
 serve_matrix <- function(outbox, number, block) {
     if (!identical(outbox$open$number, number)) {
         matrix <- outbox$getters[[number]]()
+        # A lazy value's JSON.
+        if (is.character(matrix)) {
+            return(list(matrix))
+        }
         outbox$open <- list(
             number = number, matrix = matrix, edges = block_edges(matrix)
         )

@@ -42,13 +42,13 @@ hilda_results <- function(x, key = "hilda") {
 #' hilda_explain(labels, "a")
 #' @export
 hilda_explain <- function(x, cluster, key = "hilda") {
-    stored <- stored_result(x, key)
+    stored <- sent_result(x, key)
     cluster <- cluster_names(cluster)
     check_text(cluster, "cluster")
     # Sending the other clusters' evidence would take most of the time.
     stored$evidence <- stored$evidence[names(stored$evidence) == cluster]
     structure(
-        core("explain", as_result(stored), cluster),
+        core("explain", stored, cluster),
         evidence = stored$evidence[[cluster]],
         class = "hilda_explanation"
     )

@@ -24,13 +24,6 @@ as_data <- function(x, group.by = NULL, layer = NULL, symbols = TRUE, ...) {
     describe_cells(x, group.by, NULL, layer, symbols, columns = c(...))
 }
 
-label_object <- function(x, result, key) {
-    if (!has_cells(x)) {
-        fail("Only a Seurat object or a SingleCellExperiment can take labels.")
-    }
-    add_labels(x, result, key)
-}
-
 # Asking for the class attaches its package, which is done here, quietly.
 read_object <- function(path) {
     suppressWarnings(suppressPackageStartupMessages({

@@ -34,77 +34,13 @@ hilda_merge_subclusters <- function(x, subset, ..., key = NULL,
                                     subset_key = NULL, key_added = "fine") {
     check_options(...)
     check_text(key_added, "key_added")
-    whole <- whole_run(x, key, key_added)
-    part <- subset_run(subset, subset_key)
-    merged <- core(
-        "merged_subclusters",
-        whole$result, whole$cells, part$result, part$cells,
-        key_added = key_added, ...
-    )
-    store_merged(x, merged, key_added)
-}
-
-whole_run <- function(x, key, key_added) {
+    check_text(key, "key")
+    check_text(subset_key, "subset_key")
     check_has_cells(x)
-    earlier <- if (is_merged(x, key_added)) key_added
-    run_with_cells(x, c(key, earlier, "hilda")[[1L]])
-}
-
-subset_run <- function(subset, key) {
     check_has_cells(subset, "subset")
-    run_with_cells(subset, if (is.null(key)) own_key(subset) else key)
-}
-
-run_with_cells <- function(x, key) {
-    if (is.null(colnames(x))) {
-        fail("Cells are matched by name. Set colnames() before subsetting.")
-    }
-    stored <- located_run(x, key)$stored
-    list(
-        result = as_result(stored),
-        cells = describe_cells(x, stored$provenance$groupby)
-    )
-}
-
-is_merged <- function(x, key) {
-    !is.null(stored_runs(x)[[key]]$provenance$subclusters)
-}
-
-store_merged <- function(x, merged, key_added) {
-    taken <- c(
-        intersect(key_added, names(container(x)$stored(x))),
-        intersect(names(merged$clusters), names(container(x)$annotations(x)))
-    )
-    if (length(taken) && !is_merged(x, key_added)) {
-        fail(
-            "The merged labels would replace ", listed(taken),
-            ". Give another key_added."
-        )
-    }
-    x <- container(x)$store(x, merged$clusters, container(x)$stored(x))
-    add_labels(x, merged$result, key_added)
-}
-
-# The run that was made on a subset, as against those that it inherited.
-own_key <- function(subset) {
-    keys <- names(stored_runs(subset))
-    own <- Filter(function(key) {
-        tryCatch(
-            is_of_these_cells(located_run(subset, key)),
-            hilda_error = function(error) FALSE
-        )
-    }, keys)
-    if (length(own) > 1L) {
-        fail(
-            "The subset has the runs ", listed(own),
-            ". Choose one with subset_key."
-        )
-    }
-    if (!length(own)) {
-        fail(
-            "The subset has no run of its own cells (it holds ", listed(keys),
-            "). Cluster and annotate it first, or name a run with subset_key."
-        )
-    }
-    own
+    apply_changes(x, core(
+        "merge_objects",
+        describe_runs(x), describe_runs(subset), describe_ungrouped(x),
+        key = key, subset_key = subset_key, key_added = key_added, ...
+    ))
 }

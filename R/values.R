@@ -6,6 +6,9 @@ tagged <- function(kind, ...) list(`$r` = kind, ...)
 
 as_result <- function(stored) c(tagged("result"), stored)
 
+# `value` is worked out and sent only if the core asks for it.
+lazy <- function(value) structure(function() value, class = "hilda_lazy")
+
 # A call of one of the core's public names. It is plain data, so it can be
 # kept and given as an option of another call.
 core_call <- function(.name, ...) {
@@ -28,6 +31,9 @@ encode <- function(value, outbox) {
     value <- without_s4(value)
     if (inherits(value, "hilda_call")) {
         encode_call(value, outbox)
+    } else if (inherits(value, "hilda_lazy")) {
+        get <- function() as_json(value(), outbox)
+        tagged("lazy", number = post_matrix(outbox, get))
     } else if (inherits(value, "hilda_cells")) {
         encode_cells(value, outbox)
     } else if (is.data.frame(value)) {
@@ -146,15 +152,15 @@ decode <- function(value) {
     kind <- value[["$r"]]
     switch(if (is.character(kind)) kind else "list",
         table = decode_table(value),
-        result = decode_result(value$stored, value$per_cell),
+        result = decode_result(value$stored),
         list = lapply(value, decode)
     )
 }
 
 # The evidence is plain already, and too large to walk through.
-decode_result <- function(stored, per_cell) {
+decode_result <- function(stored) {
     stored$table <- decode_table(stored$table)
-    list(stored = stored, per_cell = as_text(per_cell))
+    list(stored = stored)
 }
 
 decode_table <- function(sent) {

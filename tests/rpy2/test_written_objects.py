@@ -6,7 +6,7 @@ import resource, sys
 from pathlib import Path
 from schilda import InputError
 from schilda.io.r_objects import write_object
-from schilda.io.r_session import call_r
+from schilda.io.r.session import call_r
 
 path = Path(sys.argv[1])
 for length in (3_000, 100_000):

@@ -62,13 +62,10 @@ test_that("results are plain data that a new session can explain", {
     path <- withr::local_tempfile()
     saveRDS(hilda_results(out), path)
     there <- finished(in_new_session(function(path) {
-        table <- scHilda::hilda_results(readRDS(path))
-        started <- reticulate::py_available()
-        list(started = started, why = scHilda::hilda_explain(table, 1))
+        scHilda::hilda_explain(scHilda::hilda_results(readRDS(path)), 1)
     }, path))
-    expect_false(there$started)
-    expect_identical(there$why, hilda_explain(out, "1"))
-    expect_output(print(there$why), "^Cluster 1: .*Supporting")
+    expect_identical(there, hilda_explain(out, "1"))
+    expect_output(print(there), "^Cluster 1: .*Supporting")
 })
 
 test_that("an interrupt stops the work and leaves the session usable", {

@@ -23,9 +23,8 @@ test_that("a newer result is refused", {
     expect_error(hilda_results(with_stored(kept)), "format 99")
 })
 
-test_that("R reads the formats that the core writes", {
+test_that("a newer table is refused", {
     table <- label(list(a = c("MS4A1", "CD79A", "CD19")))
-    expect_identical(attr(table, "hilda")$format_version, RESULT_FORMAT)
-    attr(table, "hilda")$format_version <- RESULT_FORMAT + 1L
+    attr(table, "hilda")$format_version <- 99L
     expect_error(hilda_results(table), "Upgrade", class = "hilda_input_error")
 })

@@ -19,6 +19,7 @@ from schilda.io.markers.gene_sets import read_cell_type_markers
 from schilda.io.markers.marker_tables import read_markers
 from schilda.io.result import annotated
 from schilda.llm.settings import LLM
+from schilda.result import changes
 from schilda.result.result import Result
 
 logger = logging.getLogger(__name__)
@@ -95,18 +96,19 @@ def annotate(
         return _reported(annotate_markers(read_markers(opened, columns=columns), loaded, options, model))
 
     cells = opened
-    annotated.check_key(key_added, cells.groupby)
+    changes.check_key(key_added, cells.groupby)
     if cells.adata is not None:
-        annotated.check_room(cells.adata, key_added)
+        annotated.check_changeable(cells.adata)
+        changes.check_room(annotated.container_of(cells.adata), key_added)
     if is_anndata(x):
-        annotated.check_corrections(x, key_added)
+        changes.check_no_corrections_lost(annotated.container_of(x), key_added)
     activity = None if aucell is None else cluster_activity(aucell, cells)
     given = None if markers is None else read_markers(markers, columns=columns)
     found = cells.markers(client) if given is None else cells.matched_markers(given)
     result = _reported(annotate_markers(replace(found, activity=activity), loaded, options, model))
     result.provenance["groupby"] = cells.groupby
     if is_anndata(x) and not result.estimate:
-        annotated.store_result(x, result, key_added)
+        annotated.apply_changes(x, changes.for_new_run(annotated.container_of(x), result, key_added))
     return result
 
 

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from schilda.corrections.apply import corrected
+from schilda.corrections.edits import read_edits
 from schilda.graph.knowledge import Graph, load_graph
 from schilda.io import r_objects
 from schilda.io.inputs import is_anndata
-from schilda.io.result import revised, stored_results, subsets
-from schilda.io.result.corrections import read_edits
-from schilda.result import levels
-from schilda.result.corrections import corrected
+from schilda.io.result import annotated, stored_results, subsets
+from schilda.result import changes, levels
 from schilda.result.result import Result
 
 
@@ -110,13 +110,17 @@ def merge_subclusters(
         `obs["fine_cluster"]`, and the columns and `uns` entry that `annotate` writes.
     """
     x = stored_results.opened(x)
-    result, clusters = subsets.merge(x, subset, key, subset_key, key_added, name)
+    result, clusters = subsets.merge(
+        x, subset, key=key, subset_key=subset_key, key_added=key_added, name=name
+    )
     if is_anndata(x):
-        subsets.store_merged(x, result, clusters, key_added)
+        annotated.apply_changes(x, changes.for_merge(annotated.container_of(x), result, clusters, key_added))
     return result
 
 
 def _stored(x: Any, result: Result, key: str, overwrite_columns: bool) -> Result:
     if is_anndata(x):
-        revised.store_revision(x, result, key, overwrite_columns)
+        annotated.apply_changes(
+            x, changes.for_revision(annotated.container_of(x), result, key, overwrite_columns)
+        )
     return result

@@ -59,15 +59,9 @@ def knockout_tables(*args: Any, plot: str | None = None, **options: Any) -> dict
     return vars(result)
 
 
-def merged_subclusters(*args: Any, **options: Any) -> dict[str, Any]:
-    """From the whole object's result and cells, and the subset's: the new result and its column of clusters."""
-    from schilda.io.result import subsets
-
-    return subsets.for_r(*subsets.merged_run(*args, **options))
-
-
-def reporter(name: str) -> Callable[..., Any]:
-    return lambda *args, **options: getattr(import_module("schilda.api.report"), name)(*args, **options)
+def imported(module: str, name: str) -> Callable[..., Any]:
+    """A function whose module is imported when it is called, since the set-up check must not need pandas."""
+    return lambda *args, **options: getattr(import_module(module), name)(*args, **options)
 
 
 # What Python users reach through methods, or have no need of.
@@ -78,11 +72,20 @@ FOR_R: dict[str, Callable[..., Any]] = {
     "classifier_to_file": classifier_to_file,
     "explain": explain,
     "graph_info": graph_info,
-    "merged_subclusters": merged_subclusters,
     "query_graph": query_graph,
-    "plot_layout": reporter("plot_layout"),
+    "plot_layout": imported("schilda.api.report", "plot_layout"),
     "predict_from_file": predict_from_file,
-    "report_from_r": reporter("report_from_r"),
+    "report_from_r": imported("schilda.api.report", "report_from_r"),
+    **{
+        name: imported("schilda.bridge.objects", name)
+        for name in (
+            "annotate_object",
+            "read_object_run",
+            "object_clusters",
+            "revise_object",
+            "merge_objects",
+        )
+    },
 }
 
 

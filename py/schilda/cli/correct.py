@@ -41,8 +41,9 @@ def correct(
       schilda correct labelled.h5ad --set 3="B cell" -o corrected.h5ad
       schilda correct labelled.rds --labels edited.xlsx --roll-up lineage -o corrected.rds
     """
-    from schilda.io import outputs, r_objects
-    from schilda.io.result import revised, stored_results
+    from schilda.io import outputs
+    from schilda.io.result import stored_results
+    from schilda.result.changes import for_revision
 
     if not (labels or settings or roll_up or cellxgene):
         raise InputError("There is nothing to do. Give --labels, --set, --roll-up or --cellxgene.")
@@ -62,12 +63,9 @@ def correct(
     if cellxgene:
         result = schilda.add_cellxgene_columns(result, graph=graph)
 
-    if output.suffix.lower() == ".rds":
-        r_objects.write_object(r_objects.changed("store_revision", x, result, key, overwrite_columns), output)
-    else:
-        if output.suffix.lower() == ".h5ad":
-            revised.store_revision(x, result, key, overwrite_columns)
-        outputs.write_result(result, x, output)
+    stored_results.write_changed(
+        x, result, output, lambda cells: for_revision(cells, result, key, overwrite_columns)
+    )
 
 
 def _pairs(settings: list[str]) -> dict[str, str]:

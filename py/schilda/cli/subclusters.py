@@ -32,17 +32,16 @@ def merge_subclusters(
     Example:
       schilda merge-subclusters labelled.h5ad t_cells.h5ad --name T -o fine.h5ad
     """
-    from schilda.io import outputs, r_objects
+    from schilda.io import outputs
     from schilda.io.result import stored_results, subsets
+    from schilda.result.changes import for_merge
 
     outputs.check_output(output, stored_results.output_suffixes(source), [source, subset], overwrite)
     x = stored_results.opened(source)
-    result, clusters = subsets.merge(x, subset, key, subset_key, key_added, name)
-    if output.suffix.lower() == ".rds":
-        merged = subsets.for_r(result, clusters)
-        r_objects.write_object(r_objects.changed("store_merged", x, merged, key_added), output)
-    else:
-        if output.suffix.lower() == ".h5ad":
-            subsets.store_merged(x, result, clusters, key_added)
-        outputs.write_result(result, x, output)
+    result, clusters = subsets.merge(
+        x, subset, key=key, subset_key=subset_key, key_added=key_added, name=name
+    )
+    stored_results.write_changed(
+        x, result, output, lambda cells: for_merge(cells, result, clusters, key_added)
+    )
     print(result.summary())

@@ -16,6 +16,8 @@ from schilda.io.file_contents import first_bytes
 from schilda.io.r import values
 from schilda.io.r.session import INSTALL, call_r
 from schilda.io.tables import rds
+from schilda.result.changes import Changes, for_new_run
+from schilda.result.container import Container
 from schilda.result.result import Result
 
 if TYPE_CHECKING:
@@ -54,18 +56,19 @@ def exported(name: str, x: Any, *args: Any) -> Any:
     return values.from_r(call_r("export_value", name, outbox, open_object(x), *args)[0], fetch)
 
 
-def changed(name: str, x: Any, value: Any, *args: Any) -> Any:
-    """The copy of an object in which the R function `name` has stored `value`."""
-    return call_r("import_value", name, open_object(x), json.dumps(values.to_r(value)), *args)
+def container_of(x: Any) -> Container:
+    return exported("describe_runs", x)
 
 
-def stored_result(x: Any, key: str) -> Result:
-    return exported("sent_result", x, key)
+def changed(x: Any, changes: Changes) -> Any:
+    """A copy of an object, with these changes."""
+    return call_r("import_value", "apply_changes", open_object(x), json.dumps(values.to_r(changes)))
 
 
 def labelled(x: Any, result: Result, key_added: str = "hilda") -> Any:
     """A copy of a Seurat object or SingleCellExperiment with `result` in it, as `annotate_hilda` returns it."""
-    return changed("label_object", x, result, key_added)
+    x = open_object(x)
+    return x if result.estimate else changed(x, for_new_run(container_of(x), result, key_added))
 
 
 def write_object(x: Any, path: Path) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from schilda.errors import InputError, listed
-from schilda.result.corrections import USER
+from schilda.result.history import USER
 from schilda.result.result import UNKNOWN, Result
 
 Row = dict[str, Any]

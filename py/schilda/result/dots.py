@@ -6,6 +6,7 @@ from itertools import chain, zip_longest
 import numpy as np
 import pandas as pd
 
+from schilda.result.history import corrections_in
 from schilda.result.result import Result
 
 GENES_PER_CLUSTER = 4
@@ -49,7 +50,7 @@ def stored_levels(
 def read_levels(result: Result, measure: str) -> pd.DataFrame:
     """Clusters by genes, of "detected" or "mean". A result from a marker table has no genes here."""
     # A corrected cluster's old genes still have their levels.
-    replaced = (entry["evidence"] for entry in result.provenance.get("corrections") or ())
+    replaced = (entry["evidence"] for entry in corrections_in(result.provenance))
     stored = chain.from_iterable(facts.get("dots") or () for facts in (*result.evidence.values(), *replaced))
     columns = {each["gene"]: np.array(each[measure].split(), int) / 100 for each in stored}
     return pd.DataFrame(columns, list(result.evidence))

@@ -10,8 +10,8 @@ from typing import Any
 
 from schilda.errors import InputError, listed
 from schilda.graph.ontology import Ontology
-from schilda.result.corrections import Row, exact_term, placed_at
-from schilda.result.result import Result, tidy
+from schilda.result.columns import exact_term, placed_at
+from schilda.result.result import Result, Row, tidy
 
 logger = logging.getLogger(__name__)
 

@@ -8,9 +8,11 @@ import pandas as pd
 
 from schilda.errors import InputError, arg, listed
 from schilda.result.explanation import Explanation
+from schilda.result.history import renamed_corrections
 
 FORMAT_VERSION = 1
 UNKNOWN = "Unknown"
+Row = dict[str, Any]
 NUMBERS = ("confidence", "lineage_confidence", "n_cells")
 # The columns that an annotated object gains for each cell, after the key and an underscore.
 PER_CELL = ("cell_type", "cl_id", "lineage", "confidence", "status")
@@ -63,13 +65,8 @@ class Result:
             for row in _records(self.table)
             if row["cluster"] in names
         ]
-        history = [
-            entry | {"cluster": new, "before": entry["before"] | {"cluster": new}}
-            for entry in self.provenance.get("corrections") or ()
-            if (new := names.get(entry["cluster"])) is not None
-        ]
         evidence = {names[old]: self.evidence[old] for old in self.evidence if old in names}
-        provenance = self.provenance | ({"corrections": history} if "corrections" in self.provenance else {})
+        provenance = renamed_corrections(self.provenance, names)
         return Result(tidy(pd.DataFrame(rows, columns=self.table.columns)), evidence, provenance)
 
     def to_dict(self) -> dict[str, Any]:
@@ -102,12 +99,28 @@ class Result:
     def summary(self, most: int | None = 60) -> str:
         """The table's main columns, aligned for a terminal."""
         shown = _records(self.table if most is None else self.table.head(most))
-        rows = [("cluster", "cell type", "id", "confidence", "status", "markers"), *map(_summary_row, shown)]
+        rows = [
+            ("cluster", "cell type", "id", "confidence", "status", "markers"),
+            *map(self._summary_row, shown),
+        ]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
         if hidden := len(self.table) - len(shown):
             lines.append(f"... and {hidden} more clusters")
         return "\n".join(lines)
+
+    def _summary_row(self, row: Row) -> tuple[str, ...]:
+        label = " + ".join(filter(None, (row["cell_type"], row["second_cell_type"])))
+        genes = " ".join(each["gene"] for each in self.evidence[row["cluster"]]["supporting"][:4])
+        cells = (
+            row["cluster"],
+            f"{label} ({row['state']})" if row["state"] else label,
+            row["cl_id"] or "",
+            "" if row["cell_type"] == UNKNOWN or row["confidence"] is None else f"{row['confidence']:.2f}",
+            row["status"],
+            row["reason"] or genes,
+        )
+        return tuple(cell if cell.isprintable() else repr(cell) for cell in cells)
 
     def __repr__(self) -> str:
         return self.summary()
@@ -133,17 +146,3 @@ def tidy(rows: Any) -> pd.DataFrame:
 
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
     return list(table.astype(object).where(table.notna(), None).to_dict("records"))
-
-
-def _summary_row(row: dict[str, Any]) -> tuple[str, ...]:
-    label = " + ".join(filter(None, (row["cell_type"], row["second_cell_type"])))
-    genes = " ".join((row["supporting_genes"] or "").split(", ")[:4])
-    cells = (
-        row["cluster"],
-        f"{label} ({row['state']})" if row["state"] else label,
-        row["cl_id"] or "",
-        "" if row["cell_type"] == UNKNOWN or row["confidence"] is None else f"{row['confidence']:.2f}",
-        row["status"],
-        row["reason"] or genes,
-    )
-    return tuple(cell if cell.isprintable() else repr(cell) for cell in cells)

@@ -1,6 +1,7 @@
 """A whole data set's result joined with that of a subset which was clustered again."""
 
-from collections.abc import Mapping
+import logging
+from collections.abc import Callable, Mapping
 from itertools import count
 from typing import Any
 
@@ -9,9 +10,56 @@ import pandas as pd
 
 from schilda.errors import InputError, listed
 from schilda.graph.knowledge import load_graph
-from schilda.result.dots import GENES_PER_CLUSTER, deciding_genes, stored_levels
+from schilda.result.changes import check_key, is_merged
+from schilda.result.container import Container
+from schilda.result.dots import GENES_PER_CLUSTER, deciding_genes, read_levels, stored_levels
+from schilda.result.history import USER, corrections_in, with_corrections
 from schilda.result.levels import cell_columns
 from schilda.result.result import Result, tidy
+from schilda.result.runs import Run, own_key, read_run
+
+logger = logging.getLogger(__name__)
+
+# From each cell's cluster to two tables of clusters by genes: the share of cells, and the mean level.
+Measure = Callable[[pd.Categorical], tuple[pd.DataFrame | None, pd.DataFrame | None]]
+
+
+def merge(
+    whole: Container,
+    subset: Container,
+    measure: Measure,
+    *,
+    key_added: str,
+    key: str | None = None,
+    subset_key: str | None = None,
+    name: str | None = None,
+) -> tuple[Result, pd.Categorical]:
+    """The result for all the cells, and each cell's cluster in it. The options are `merge_subclusters`'s."""
+    check_key(key_added)
+    first = read_run(whole, key or (key_added if is_merged(whole, key_added) else "hilda"))
+    second = read_run(subset, subset_key or own_key(subset))
+    by_cell = pd.Series(first.cell_clusters().set_categories(first.result.table.cluster), whole.cell_names())
+    named, names = split_clusters(by_cell, _labelled(second, subset), name)
+    result = merged(first.result, second.result, names, named.rename(f"{key_added}_cluster"))
+    clusters = pd.Categorical(named)
+    if not read_levels(first.result, "mean").empty:
+        try:
+            result = with_dots(result, *measure(clusters))
+        except InputError as fault:
+            logger.warning("The labels are merged, but the dot plot will show ranks. %s", fault)
+    return result, clusters
+
+
+def _labelled(run: Run, subset: Container) -> pd.Series:
+    """That a subcluster's markers say nothing is no reason to lose the label that its cells had."""
+    table = run.result.table
+    clusters = pd.Series(run.cell_clusters().set_categories(table.cluster), subset.cell_names())
+    unknown = table.cluster[(table.status == "unknown") & (table.decided_by != USER)]
+    if len(unknown):
+        logger.warning(
+            "The subclusters %s are unknown, so their cells keep their clusters and labels.", listed(unknown)
+        )
+    return clusters[clusters.notna() & ~clusters.isin(unknown)]
 
 
 def split_clusters(whole: pd.Series, subset: pd.Series, name: str | None) -> tuple[pd.Series, dict[str, str]]:
@@ -45,9 +93,9 @@ def merged(whole: Result, subset: Result, names: Mapping[str, str], clusters: pd
         "groupby": clusters.name,
         "markers": first["markers"] + told,
         "llm": first.get("llm") or second.get("llm"),
-        "corrections": [*first["corrections"], *second["corrections"]],
         "subclusters": [*(first.get("subclusters") or ()), {"clusters": dict(names), "provenance": second}],
     }
+    provenance = with_corrections(provenance, [*corrections_in(first), *corrections_in(second)])
     table = tidy([rows[cluster] | {"n_cells": size} for cluster, size in sizes.items()])
     return Result(table, {cluster: evidence[cluster] for cluster in sizes.index}, provenance)
 
@@ -103,9 +151,9 @@ def _bare(result: Result) -> Result:
     provenance = {
         name: each for name, each in result.provenance.items() if name not in ("levels", "cell_columns")
     }
-    provenance["corrections"] = [
-        entry | {"evidence": entry["evidence"] | {"dots": []}}
-        for entry in provenance.get("corrections") or ()
-    ]
+    history = corrections_in(provenance)
+    provenance = with_corrections(
+        provenance, ({**each, "evidence": each["evidence"] | {"dots": []}} for each in history)
+    )
     evidence: dict[str, Any] = {cluster: facts | {"dots": []} for cluster, facts in result.evidence.items()}
     return Result(result.table.drop(columns=list(cell_columns(result, ""))), evidence, provenance)

@@ -15,6 +15,7 @@ import pandas as pd
 from scipy import sparse
 
 import schilda
+from schilda.corrections.edits import read_edits
 from schilda.graph.schema import TABLES
 from schilda.graph.store import Store
 from schilda.io.cells.anndata_matrices import find_expression
@@ -30,7 +31,6 @@ from schilda.io.literature.abstract_files import read_abstracts
 from schilda.io.literature.relation_tables import read_review
 from schilda.io.markers.gene_sets import read_gmt
 from schilda.io.markers.marker_tables import read_markers
-from schilda.io.result.corrections import read_edits
 from schilda.io.result.labels import pair_labels
 from schilda.llm.batch import Batch
 from schilda.llm.settings import LLM

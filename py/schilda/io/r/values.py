@@ -1,12 +1,15 @@
 """Values to and from R, as JSON. R/values.R is the other end.
 
-An object with the key "$r" stands for a table, matrix, result, set of cells or call.
+An object with the key "$r" stands for a table, matrix, result, set of cells, object's runs or call, or
+for a lazy value, which R sends when it is asked for.
 """
 
 import base64
 import json
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +18,9 @@ import pandas as pd
 
 from schilda.io.r.cells import received_cells
 from schilda.io.r.matrices import Fetch, RMatrix
-from schilda.result.result import PER_CELL, Result
+from schilda.io.r.runs import EvidenceInR, container_of
+from schilda.result.changes import Changes
+from schilda.result.result import Result
 
 TAG = "$r"
 Call = Callable[[str, list[Any], dict[str, Any]], Any]
@@ -28,6 +33,8 @@ def from_r(text: str, fetch: Fetch, call: Call | None = None) -> Any:
         "matrix": lambda sent: RMatrix(sent["number"], fetch).to_frame(),
         "cells": lambda sent: received_cells(sent, fetch),
         "result": Result.from_dict,
+        "runs": container_of,
+        "lazy": lambda sent: cache(lambda: from_r(fetch(sent["number"], 0)[0], fetch)),
     }
     if call:
         readers["call"] = lambda sent: call(sent["name"], sent["args"], sent["options"] or {})
@@ -44,8 +51,9 @@ def to_r(value: Any) -> Any:
     if value is None or type(value) in (str, int, bool):  # Most of a result's evidence.
         return value
     if isinstance(value, Result):
-        stored = to_r({**value.to_dict(), "table": value.table})
-        return {TAG: "result", "stored": stored, "per_cell": PER_CELL}
+        return {TAG: "result", "stored": _written_result(value)}
+    if isinstance(value, Changes):
+        return to_r(vars(value) | {"rows": pd.DataFrame({"row": value.rows + 1})})
     if isinstance(value, pd.DataFrame):
         return _written_table(value)
     if isinstance(value, Mapping):
@@ -57,6 +65,12 @@ def to_r(value: Any) -> Any:
     if isinstance(value, float) and not math.isfinite(value):
         return None
     return str(value) if isinstance(value, Path) else value
+
+
+def _written_result(result: Result) -> Any:
+    """Evidence that R sent, and still has, is left out."""
+    stored = replace(result, evidence={}) if isinstance(result.evidence, EvidenceInR) else result
+    return to_r(stored.to_dict() | {"table": result.table})
 
 
 def _read_table(sent: dict[str, Any]) -> pd.DataFrame:

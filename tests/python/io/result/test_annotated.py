@@ -115,8 +115,19 @@ def test_a_result_is_refused_once_the_cells_are_clustered_anew(tmp_path):
     subset = cells[:20].copy()
     subset.obs["cluster"] = np.repeat(["0", "1"], 10)
     for use in (results, lambda x: evaluate(x, "cluster"), lambda x: write_report(x, tmp_path / "r.html")):
-        with pytest.raises(InputError, match="'cluster' no longer agree with the run 'hilda'"):
+        with pytest.raises(InputError, match="No column holds the clusters of the run 'hilda'"):
             use(subset)
+
+
+def test_clusters_are_found_in_a_copy_of_their_column(caplog):
+    cells = blood_cells(["0", "1", "2"])
+    before = annotate(cells, groupby="cluster")
+    cells.obs["earlier"] = cells.obs.cluster
+    cells.obs["cluster"] = np.tile(["0", "1"], 30)
+    assert_frame_equal(results(cells).table, before.table)
+    assert "those of the column 'earlier'" in caplog.text
+    with pytest.raises(InputError, match="go back to the clusters in 'earlier'"):
+        correct(cells, {"0": "platelet"})
 
 
 @pytest.mark.parametrize("names", [["a", "b", "c"], ["0", "1", "myeloid"]])
@@ -139,7 +150,7 @@ def test_a_subset_or_a_concatenation_is_told_what_became_of_its_result(caplog):
     assert not caplog.messages
     results(cells[:30])
     assert "labelled 60 cells, and its figures are of those, not of these 30" in caplog.text
-    with pytest.raises(InputError, match="concatenating"):
+    with pytest.raises(InputError, match="Concatenating"):
         results(anndata.concat([cells[:30], cells[30:]]))
 
 

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -11,13 +12,23 @@ from schilda.errors import InputError, listed
 from schilda.io.outputs import unescaped
 from schilda.io.tables.table_cells import MISSING, cell_number, cell_text, is_number
 from schilda.io.tables.table_files import name_key, read_table
-from schilda.result.corrections import Edit
+from schilda.result.history import corrections_in
 from schilda.result.result import Result
 
 logger = logging.getLogger(__name__)
 
 _LABELS = ("cell_type", "cl_id")
 _COLUMNS = ("cluster", *_LABELS, "decided_by", "supporting_genes", "n_cells")
+
+
+@dataclass(frozen=True)
+class Edit:
+    """What the user gave for a cluster. A table's row may give two things, of which one is stale."""
+
+    cell_type: str = ""
+    cl_id: str = ""
+    decided_by: str = ""
+    in_table: bool = False
 
 
 def read_edits(labels: Any, result: Result) -> dict[str, Edit]:
@@ -88,7 +99,7 @@ class _Clusters:
         self._sizes = dict(zip(result.table.cluster, map(cell_text, result.table.n_cells), strict=True))
         self._by_name: dict[str | float, set[str]] = {}
         self._by_genes: dict[str, set[str]] = {}
-        earlier = [entry["before"] for entry in result.provenance.get("corrections") or ()]
+        earlier = [entry["before"] for entry in corrections_in(result.provenance)]
         for row in (*result.table.to_dict("records"), *earlier):
             self._by_name.setdefault(_as_saved(row["cluster"]), set()).add(row["cluster"])
             if row["supporting_genes"]:

@@ -1,0 +1,178 @@
+"""Which columns an object gains and loses when a result is stored in it, and what must not be overwritten.
+
+Every check comes before the first change. io/result/annotated.py and R/labels.R apply the `Changes`.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from schilda.errors import InputError, arg, listed, worded
+from schilda.result.container import Container
+from schilda.result.history import USER
+from schilda.result.levels import CELLXGENE, CELLXGENE_UNKNOWN, cell_columns
+from schilda.result.result import PER_CELL, Result
+from schilda.result.runs import Run, find_run, holds, table_rows
+
+
+@dataclass(frozen=True, eq=False)
+class Changes:
+    """
+    key, result: the entry of `uns`, `Misc()` or `metadata()` to set.
+    values: the columns to set, by their names in the object.
+    rows: each cell's row of `values`.
+    dropped: the columns to delete.
+    """
+
+    key: str
+    result: Result
+    values: pd.DataFrame
+    rows: np.ndarray
+    dropped: list[str]
+
+
+def check_key(key: str, groupby: str | None = None) -> None:
+    if not isinstance(key, str) or not key.strip(" .") or "/" in key:
+        raise InputError(f'{arg.key_added} is {key!r}. Give a name with no slash, such as "hilda" or "fine".')
+    if groupby in [f"{key}_{column}" for column in PER_CELL]:
+        raise InputError(
+            f"The result would overwrite {groupby!r}, which holds the groups. Give another {arg.key_added}."
+        )
+
+
+def check_room(container: Container, key: str) -> None:
+    """Only an earlier result may be replaced."""
+    taken = [name for column in PER_CELL if (name := f"{key}_{column}") in container.columns]
+    # Concatenating or converting an object keeps a result's columns and drops its entry.
+    if key == "hilda" or len(taken) == len(PER_CELL):
+        taken = []
+    places = [worded(f"obs[{name!r}]", r=repr(name)) for name in taken]
+    places += [_entry(key)] * (key in container.entries)
+    if places and key not in container.runs:
+        raise InputError(
+            f"{arg('key_added', key)} would overwrite your own {', '.join(places)}. Give another {arg.key_added}."
+        )
+
+
+def check_no_corrections_lost(container: Container, key: str) -> None:
+    """A subset's corrections live on in the object that it came from."""
+    try:
+        earlier = container.runs[key]().table
+    except (KeyError, InputError):  # Annotating again is the remedy for a damaged result.
+        return
+    lost = earlier.cluster[earlier.decided_by == USER]
+    if len(lost) and container.n_cells >= earlier.n_cells.sum():
+        raise InputError(
+            f"Annotating again would discard your corrections to {listed(lost)}. Give another "
+            f"{arg.key_added}, or first delete {_entry(key)}."
+        )
+
+
+def for_new_run(container: Container, result: Result, key: str) -> Changes:
+    check_room(container, key)
+    groupby = result.provenance.get("groupby")
+    if (clusters := container.groups(groupby)) is None:
+        raise InputError(
+            f"The cells have no column {groupby!r}, so the result is for others. Annotate again."
+        )
+    return _changes(container, result, key, clusters)
+
+
+def revisable_run(container: Container, key: str) -> Run:
+    run = find_run(container, key)
+    if run.is_reclustered:
+        raise InputError(
+            f"The cells have new clusters since the run {key!r}, so a change could reach the wrong cells. "
+            f"Annotate again, or go back to the clusters in {run.result.provenance['groupby']!r}."
+        )
+    labels = f"{key}_cell_type"
+    if labels not in _unedited(container, run) and labels in container.columns:
+        raise InputError(
+            f"The column {labels!r} was edited by hand, and the edits would be lost. Rename or delete it, or "
+            "annotate again."
+        )
+    return run
+
+
+def for_revision(container: Container, result: Result, key: str, overwrite_columns: bool) -> Changes:
+    """For a result that was corrected or rolled up."""
+    run = revisable_run(container, key)
+    ours = _unedited(container, run)
+    derived = cell_columns(result, key).values()
+    taken = [name for name in derived if name in container.columns and name not in ours]
+    if taken and not overwrite_columns:
+        raise InputError(
+            f"This would overwrite your own {listed(taken)}. Rename it, or set {arg.overwrite_columns} to "
+            "replace it."
+        )
+    return _changes(container, result, key, run.cell_clusters())
+
+
+def for_merge(container: Container, result: Result, clusters: pd.Categorical, key: str) -> Changes:
+    """For a result with a subset's subclusters, which also gets a column of `clusters`."""
+    check_room(container, key)
+    column = result.provenance["groupby"]
+    if not is_merged(container, key) and (key in container.entries or column in container.columns):
+        taken = f"the run {key!r}" if key in container.entries else f"your own column {column!r}"
+        raise InputError(f"The merged labels would replace {taken}. Give another {arg.key_added}.")
+    changes = _changes(container, result, key, clusters)
+    changes.values.insert(0, column, pd.Categorical([*result.table.cluster, None], clusters.categories))
+    return changes
+
+
+def is_merged(container: Container, key: str) -> bool:
+    return key in container.runs and "subclusters" in container.runs[key]().provenance
+
+
+def _changes(container: Container, result: Result, key: str, clusters: pd.Categorical) -> Changes:
+    rows = table_rows(result, clusters)
+    if len(strangers := clusters[(rows < 0) & (clusters.codes >= 0)].unique()):
+        raise InputError(
+            f"The result has no cluster {listed(strangers)}, so it is for other cells. Annotate again."
+        )
+    values = _cell_values(result, key)
+    kept = {*values, result.provenance["groupby"]}
+    dropped = [name for name in _derived_earlier(container, key) if name not in kept]
+    return Changes(key, result, values, rows % len(values), dropped)
+
+
+def _cell_values(result: Result, key: str) -> pd.DataFrame:
+    """A row for each cluster, and a last one for cells that have none."""
+    names = {column: f"{key}_{column}" for column in PER_CELL} | cell_columns(result, key)
+    values = result.table[list(names)].reindex(range(len(result.table) + 1))
+    if CELLXGENE in values:
+        values.loc[len(result.table), CELLXGENE] = CELLXGENE_UNKNOWN
+    return values.rename(columns=names)
+
+
+def _unedited(container: Container, run: Run) -> list[str]:
+    """The columns that are still as the run wrote them."""
+    values = _cell_values(run.result, run.key)
+    rows = table_rows(run.result, run.cell_clusters()) % len(values)
+    present = (name for name in values if name in container.columns)
+    return [name for name in present if holds(container.read_column(name), values[name], rows)]
+
+
+def _derived_earlier(container: Container, key: str) -> list[str]:
+    """The columns that followed from an earlier result's labels, which would contradict new ones.
+
+    The cells may have new clusters by now, so their rows are found by their labels.
+    """
+    labels = f"{key}_cell_type"
+    with suppress(KeyError, InputError):
+        earlier = container.runs[key]()
+        names = [name for name in cell_columns(earlier, key).values() if name in container.columns]
+        if names and labels in container.columns:
+            values = _cell_values(earlier, key).drop_duplicates(labels)
+            held = container.read_column(labels)
+            rows = np.append(pd.Index(values[labels]).get_indexer(held.categories), len(values) - 1)[
+                held.codes
+            ]
+            return [name for name in names if holds(container.read_column(name), values[name], rows)]
+    return []
+
+
+def _entry(key: str) -> str:
+    return worded(f"uns[{key!r}]", r=f"{key!r} in Misc() or metadata()")
