@@ -8,6 +8,6 @@ apply_changes <- function(x, changes) {
     }
     stored <- container(x)$stored(x)
     key <- changes$key
-    stored[[key]] <- with_evidence(changes$result$stored, x, key)
+    stored[[key]] <- with_evidence(changes$result, stored[[key]])
     container(x)$store(x, lapply(changes$values, `[`, changes$rows$row), stored)
 }

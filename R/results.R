@@ -4,7 +4,8 @@
 #' @param key The `key_added` of the run.
 #'
 #' @section Objects that have changed:
-#' A run's clusters keep the names that they had. After `RenameIdents()`, or
+#' A run follows clusters that were renamed in its `group.by` column. Otherwise
+#' its clusters keep the names that they had. After `RenameIdents()`, or
 #' with the labels as identities, they are found in the column that still holds
 #' them, such as `seurat_clusters`. After clustering again, reading the run
 #' warns that its names are those of that column, and corrections are refused.

@@ -51,19 +51,24 @@ describe_entry <- function(name, entry) {
     list(
         name = name,
         fields = I(as.character(if (is.list(entry)) names(entry))),
-        evidence = lazy(entry[["evidence"]]),
-        rest = lazy(entry[names(entry) != "evidence"])
+        result = lazy(lazy_result(entry))
     )
+}
+
+lazy_result <- function(stored) {
+    evidence <- list(evidence = lazy(stored[["evidence"]]))
+    as_result(c(stored[names(stored) != "evidence"], evidence))
 }
 
 # For reading. Its `groupby` says where its clusters are now.
 stored_result <- function(x, key) {
     check_text(key, "key")
     if (is_results_table(x)) {
-        return(core("results", table_result(x))$stored)
+        stored <- table_result(x)[-1L]
+        return(with_evidence(core("results", lazy_result(stored)), stored))
     }
     found <- core("read_object_run", describe_runs(x), key)
-    with_evidence(found$stored, x, key)
+    with_evidence(found, container(x)$stored(x)[[key]])
 }
 
 sent_result <- function(x, key) {
@@ -80,9 +85,10 @@ table_result <- function(x) {
 }
 
 # The core does not send back evidence that it left as it was.
-with_evidence <- function(stored, x, key) {
+with_evidence <- function(result, sent) {
+    stored <- result$stored
     if (!length(stored$evidence)) {
-        stored$evidence <- container(x)$stored(x)[[key]]$evidence
+        stored$evidence <- sent$evidence
     }
     stored
 }

@@ -36,6 +36,8 @@ def _docstring(documented: Any) -> Iterator[str]:
         if heading in ("Args:", "Attributes:"):
             entries = (entry.split(": ", 1) for entry in re.split(r"\n(?=\S)", textwrap.dedent(body)))
             yield "\n".join(f"- `{name}`: {_line(text)}" for name, text in entries)
+        elif heading == "Example:":
+            yield f"<!-- not run: the data are only named -->\n```python\n{textwrap.dedent(body)}\n```"
         elif heading == "\b":
             yield f"<!-- not run: the files are only named -->\n```sh\n{_examples(body)}\n```"
         elif paragraph:

@@ -31,7 +31,8 @@ The table of labels
 }
 \section{Objects that have changed}{
 
-A run's clusters keep the names that they had. After \code{RenameIdents()}, or
+A run follows clusters that were renamed in its \code{group.by} column. Otherwise
+its clusters keep the names that they had. After \code{RenameIdents()}, or
 with the labels as identities, they are found in the column that still holds
 them, such as \code{seurat_clusters}. After clustering again, reading the run
 warns that its names are those of that column, and corrections are refused.

@@ -15,7 +15,7 @@ from schilda.annotation.observations import observe
 from schilda.annotation.options import Options
 from schilda.graph.knowledge import Graph
 from schilda.llm.settings import LLM
-from schilda.result.result import Result
+from schilda.result.result import DryRun, Result
 from schilda.version import __version__
 
 logger = logging.getLogger(__name__)
@@ -54,4 +54,5 @@ def annotate_markers(
     }
     supporting = supporting_genes(scores, calls)
     table = result_table(scores, calls, supporting, markers.sizes)
-    return Result(table, Facts(scores, calls, markers, supporting), provenance)
+    dry_run = DryRun(**record["estimate"]) if record and llm and llm.dry_run else None
+    return Result(table, Facts(scores, calls, markers, supporting), provenance, dry_run)

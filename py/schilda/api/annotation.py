@@ -73,6 +73,10 @@ def annotate(
     Returns:
         The result. An AnnData is also changed in place: it gains `obs["hilda_cell_type"]`,
         `"hilda_cl_id"`, `"hilda_lineage"`, `"hilda_confidence"` and `"hilda_status"`, and `uns["hilda"]`.
+
+    Example:
+        result = schilda.annotate(adata, groupby="cluster", tissue="pancreas")
+        schilda.annotate({"a": ["MS4A1", "CD79A", "CD79B"]}).table
     """
     left_out = (without,) if isinstance(without, str) else tuple(without or ())
     options = Options(species, tissue, n_markers, n_candidates, left_out)
@@ -107,7 +111,7 @@ def annotate(
     found = cells.markers(client) if given is None else cells.matched_markers(given)
     result = _reported(annotate_markers(replace(found, activity=activity), loaded, options, model))
     result.provenance["groupby"] = cells.groupby
-    if is_anndata(x) and not result.estimate:
+    if is_anndata(x) and not result.dry_run:
         annotated.apply_changes(x, changes.for_new_run(annotated.container_of(x), result, key_added))
     return result
 
@@ -121,7 +125,7 @@ def _note_unused(**options: Any) -> None:
 
 
 def _reported(result: Result) -> Result:
-    if result.estimate:
+    if result.dry_run:
         # Notes are hidden in Python unless asked for, and this one is what was asked for.
         show = logger.info if logger.isEnabledFor(logging.INFO) else print
         show(result.estimate)

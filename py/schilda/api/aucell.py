@@ -42,6 +42,9 @@ def aucell(
     Returns:
         Cells by sets, from 0 to 1, which `annotate` takes as `aucell`. As in AUCell, sets with
         over 80% of their genes absent are reported and left out.
+
+    Example:
+        scores = schilda.aucell(adata, {"beta": ["INS", "IAPP", "HADH"]})
     """
     if gene_sets is not None and graph is not None:
         raise InputError("Both gene sets and a graph were given, and only one can be scored. Leave one out.")

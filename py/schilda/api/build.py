@@ -73,6 +73,9 @@ def build_graph(
 
     Returns:
         A graph for `graph=`. Its `labels` table shows what each label was taken for: review it.
+
+    Example:
+        graph = schilda.build_graph(atlas, label="cell_type")
     """
     graph = load_graph(None if base == "bundled" else base)
     _check_name(name, graph)

@@ -54,7 +54,11 @@ class Classifier:
         )
 
     def save(self, path: str | Path) -> None:
-        """Write one file, which `load_classifier` reads."""
+        """Write one file, which `load_classifier` reads.
+
+        Example:
+            classifier.save("model.npz")
+        """
         with replacing(Path(path).expanduser()) as draft, draft.open("wb") as file:
             write_archive(self.trained, file)
 
@@ -89,6 +93,9 @@ class Classifier:
         Returns:
             A row for each cell: `cell_type`; `confidence`, the probability of that type, which is low for a
             novel cell; `novel`; and `novelty`, a score from 0 to 1 that is above 0.5 for novel cells.
+
+        Example:
+            classifier.predict(query, key_added="predicted")
         """
         column = against if isinstance(against, str) else None
         cells = as_cells(adata, groupby=groupby, layer=layer, columns=[column], grouped=False)
@@ -132,6 +139,9 @@ def train_classifier(
         focal: The exponent of focal loss, for "scbert".
         seed: For the cells that are drawn, and for starting weights.
         **options: The model's own.
+
+    Example:
+        classifier = schilda.train_classifier(reference, label="cell_type")
     """
     seed = whole_number("seed", seed, 0)
     cells = as_cells(adata, groupby=label, layer=layer)
@@ -143,7 +153,11 @@ def train_classifier(
 
 
 def load_classifier(path: str | Path) -> Classifier:
-    """Read what `Classifier.save` wrote. The file holds numbers and text, and no code."""
+    """Read what `Classifier.save` wrote. The file holds numbers and text, and no code.
+
+    Example:
+        schilda.load_classifier("model.npz").predict(query)
+    """
     source = Path(path).expanduser()
     if not source.is_file():
         raise InputError(f"There is no file {path}. Check the path to the classifier.")

@@ -41,6 +41,9 @@ def evaluate(
 
     Returns:
         The scores for each cluster and data set. Print it, or read its tables.
+
+    Example:
+        schilda.evaluate(labelled, "cell_type").summary
     """
     seed = whole_number("seed", seed, 0)
     if not isinstance(terms, Mapping | None):

@@ -18,6 +18,9 @@ def results(x: Any, *, key: str = "hilda") -> Result:
     """The result in a .json file, or the one that `annotate` stored in an AnnData or R object under `key`.
 
     An AnnData's result follows renamed clusters, and is refused once the cells were clustered anew.
+
+    Example:
+        schilda.results("labelled.h5ad").table
     """
     return stored_results.read_result(x, key)
 
@@ -42,6 +45,9 @@ def correct(
 
     Returns:
         The new result. An AnnData is also changed in place; results, files and R objects never are.
+
+    Example:
+        schilda.correct(labelled, {"3": "pancreatic ductal cell", "5": "Unknown"})
     """
     before, loaded = results(x, key=key), load_graph(graph)
     result = corrected(before, read_edits(r_objects.as_python(labels), before), loaded)
@@ -67,6 +73,9 @@ def roll_up(
     Returns:
         The result with the columns `coarse` and `coarse_cl_id`. An AnnData also gains
         `obs["hilda_coarse"]` and `obs["hilda_coarse_cl_id"]`.
+
+    Example:
+        schilda.roll_up(labelled, ["endocrine cell", "leukocyte"], name="broad")
     """
     result = levels.with_level(results(x, key=key), to, name, load_graph(graph).cell_types)
     return _stored(x, result, key, overwrite_columns)
@@ -78,6 +87,9 @@ def add_cellxgene_columns(
     """Add `cell_type_ontology_term_id`, as CELLxGENE's schema wants it, to the table and an AnnData's `obs`.
 
     The arguments are those of `correct`. Only `overwrite_columns` replaces your own column of that name.
+
+    Example:
+        schilda.add_cellxgene_columns(labelled)
     """
     result = levels.with_cellxgene(results(x, key=key), load_graph(graph).cell_types)
     return _stored(x, result, key, overwrite_columns)
@@ -108,6 +120,9 @@ def merge_subclusters(
     Returns:
         A result for all the cells, which can be corrected and reported like any other. An AnnData gains
         `obs["fine_cluster"]`, and the columns and `uns` entry that `annotate` writes.
+
+    Example:
+        schilda.merge_subclusters(labelled, islets, name="islet")
     """
     x = stored_results.opened(x)
     result, clusters = subsets.merge(

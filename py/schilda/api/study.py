@@ -57,6 +57,9 @@ def study_classifier(
 
     Returns:
         The tables. Print it, or give it to `plot_study` or `write_study`.
+
+    Example:
+        study = schilda.study_classifier(reference, label="cell_type")
     """
     seed = whole_number("seed", seed, 0, _LARGEST)
     folds = folds and whole_number("folds", folds, 2, _LARGEST)
@@ -80,14 +83,22 @@ def study_classifier(
 
 
 def plot_study(study: Study, kind: str = "f1") -> "Figure":
-    """Draw "f1" by type, "confusion", the "correlation" between types, or the curve of "thresholds"."""
+    """Draw "f1" by type, "confusion", the "correlation" between types, or the curve of "thresholds".
+
+    Example:
+        schilda.plot_study(study, "f1").savefig("f1.png")
+    """
     if kind not in (kinds := _plots(study)):
         raise InputError(f"This study has no plot {kind!r}. Choose from {listed(kinds)}.")
     return kinds[kind](study)
 
 
 def write_study(study: Study, folder: str | Path) -> None:
-    """Write each table as .csv and each plot as .png."""
+    """Write each table as .csv and each plot as .png.
+
+    Example:
+        schilda.write_study(study, "study")
+    """
     target = study_folder(folder)
     for name in TABLES:
         table = getattr(study, name)

@@ -28,7 +28,7 @@ R_ARGUMENTS = {"groupby": "group.by"} | {
 }
 
 # A cancelled job may outlive its call, and logging is the whole process's.
-_turn = threading.Lock()
+_one_job = threading.Lock()
 
 
 class _Cancelled(BaseException):
@@ -100,7 +100,7 @@ class Job(logging.Handler):
 
     def _run(self, request: str) -> None:
         try:
-            with _turn, messages_for("r", R_ARGUMENTS), self._listening():
+            with _one_job, messages_for("r", R_ARGUMENTS), self._listening():
                 from schilda.bridge.calls import answer
 
                 self._stop_if_cancelled()

@@ -18,7 +18,7 @@ def annotate_object(container: Container, cells: Any, /, *, key_added: str, **op
     changes.check_room(container, key_added)
     changes.check_no_corrections_lost(container, key_added)
     result = schilda.annotate(cells, key_added=key_added, **options)
-    return None if result.estimate else changes.for_new_run(container, result, key_added)
+    return None if result.dry_run else changes.for_new_run(container, result, key_added)
 
 
 def read_object_run(container: Container, key: str) -> Result:

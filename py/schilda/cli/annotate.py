@@ -107,7 +107,7 @@ def annotate(
         client=client,
         **options,
     )
-    if result.estimate:
+    if result.dry_run:
         return
     explanations = [result.explain(cluster) for cluster in explain or ()]
     for path in paths:

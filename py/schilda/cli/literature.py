@@ -59,7 +59,7 @@ def literature(
     )
     result = schilda.extract_relations(cell_types, abstracts=abstracts or "pubmed", screen=screen, **options)
     print(result.summary())
-    if "estimate" in result.provenance:
+    if result.is_dry_run:
         return
     write_table(result.rejects, rejects)
     # A run that came to nothing must not replace one that was paid for.

@@ -68,7 +68,7 @@ def changed(x: Any, changes: Changes) -> Any:
 def labelled(x: Any, result: Result, key_added: str = "hilda") -> Any:
     """A copy of a Seurat object or SingleCellExperiment with `result` in it, as `annotate_hilda` returns it."""
     x = open_object(x)
-    return x if result.estimate else changed(x, for_new_run(container_of(x), result, key_added))
+    return x if result.dry_run else changed(x, for_new_run(container_of(x), result, key_added))
 
 
 def write_object(x: Any, path: Path) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from schilda.report.labels import Row, captions, cluster_names, for_drawing, shortened
-from schilda.result.dots import GENES_PER_CLUSTER, choose_genes, deciding_genes, read_levels
+from schilda.result.dots import GENES_PER_CLUSTER, choose_genes, deciding_genes_of, read_levels
 from schilda.result.result import UNKNOWN, Result
 
 MOST_COLUMNS = 120
@@ -27,7 +27,9 @@ def dots(result: Result, rows: list[Row], most_genes: int = MOST_COLUMNS) -> Lay
     rows, left_out = for_drawing(rows)
     detected = read_levels(result, "detected")
     measured = not detected.empty
-    deciding = [[gene for gene in _deciding(row) if not measured or gene in detected] for row in rows]
+    deciding = [
+        [gene for gene in deciding_genes_of(row["facts"]) if not measured or gene in detected] for row in rows
+    ]
     genes = choose_genes(deciding, GENES_PER_CLUSTER if len(rows) <= 12 else 3, most_genes)
     names = [row["cluster"] for row in rows]
     table = pd.DataFrame(
@@ -50,13 +52,6 @@ def dots(result: Result, rows: list[Row], most_genes: int = MOST_COLUMNS) -> Lay
         "table": table,
         "note": "Colour is relative to the cluster that expresses the gene most." + left_out,
     }
-
-
-def _deciding(row: Row) -> list[str]:
-    second = [each["gene"] for each in row["facts"]["second_supporting"]]
-    return deciding_genes(
-        [each["gene"] for each in row["facts"]["supporting"]], second, row["facts"]["markers"]
-    )
 
 
 def candidates(result: Result, rows: list[Row]) -> Layout:

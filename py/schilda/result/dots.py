@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, zip_longest
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,12 @@ def deciding_genes(supporting: Sequence[str], second: Sequence[str], markers: Se
     """The genes behind a label, best first, a mixture's two types taking turns; then the other markers."""
     turns = chain.from_iterable(zip_longest(supporting, second))
     return list(dict.fromkeys(filter(None, chain(turns, markers))))
+
+
+def deciding_genes_of(facts: Mapping[str, Any]) -> list[str]:
+    """`deciding_genes`, from a cluster's evidence."""
+    first, second = ([each["gene"] for each in facts[kind]] for kind in ("supporting", "second_supporting"))
+    return deciding_genes(first, second, facts["markers"])
 
 
 def choose_genes(deciding: Iterable[Sequence[str]], each: int, most: int) -> list[str]:

@@ -35,7 +35,7 @@ def with_level(result: Result, to: str | Iterable[str], name: str, ontology: Ont
         raise InputError('There is nothing to roll up to. Give "lineage", or terms such as "T cell".')
     ids = terms if terms == [LINEAGE] else [ontology.ids[exact_term(str(term), ontology)] for term in terms]
     added = {column: f"{{key}}_{column}" for column in columns}
-    return refreshed(_noting(result, added, levels=levels | {name: ids}), ontology)
+    return refreshed(_with_provenance(result, added, levels=levels | {name: ids}), ontology)
 
 
 def with_cellxgene(result: Result, ontology: Ontology) -> Result:
@@ -47,7 +47,7 @@ def with_cellxgene(result: Result, ontology: Ontology) -> Result:
         )
     if len(mixed := table.cluster[table.status == "mixed"]):
         logger.warning("The mixed clusters %s get the id of their first type.", listed(mixed))
-    return refreshed(_noting(result, {CELLXGENE: CELLXGENE}), ontology)
+    return refreshed(_with_provenance(result, {CELLXGENE: CELLXGENE}), ontology)
 
 
 def cell_columns(result: Result, key: str) -> dict[str, str]:
@@ -67,7 +67,7 @@ def refreshed(result: Result, ontology: Ontology) -> Result:
     return Result(tidy(rows), result.evidence, result.provenance)
 
 
-def _noting(result: Result, columns: Mapping[str, str], **notes: Any) -> Result:
+def _with_provenance(result: Result, columns: Mapping[str, str], **notes: Any) -> Result:
     columns = {**(result.provenance.get("cell_columns") or {}), **columns}
     return Result(result.table, result.evidence, result.provenance | notes | {"cell_columns": columns})
 

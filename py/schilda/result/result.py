@@ -18,6 +18,16 @@ NUMBERS = ("confidence", "lineage_confidence", "n_cells")
 PER_CELL = ("cell_type", "cl_id", "lineage", "confidence", "status")
 
 
+@dataclass(frozen=True)
+class DryRun:
+    """What a model's run would take. `cost` is None without prices."""
+
+    requests: int
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
     """
@@ -25,27 +35,33 @@ class Result:
         table: One row per cluster, in input order.
         evidence: Cluster name to the facts behind its label.
         provenance: Versions, options and input.
+        dry_run: After a dry run, its `requests`, `input_tokens`, `output_tokens` and `cost`. Otherwise None.
     """
 
     table: pd.DataFrame
     evidence: Mapping[str, dict[str, Any]]
     provenance: dict[str, Any]
+    dry_run: DryRun | None = None
 
     @property
     def estimate(self) -> str | None:
         """After a dry run, what the real one would take. The labels are then the graph's alone."""
-        if not (estimate := (self.provenance.get("llm") or {}).get("estimate")):
+        if (estimate := self.dry_run) is None:
             return None
         cost = f"Give {arg.input_price} and {arg.output_price} to see the cost."
-        if estimate["cost"] is not None:
-            cost = f"That costs about {estimate['cost']:.3g} at the prices given."
+        if estimate.cost is not None:
+            cost = f"That costs about {estimate.cost:.3g} at the prices given."
         return (
-            f"Dry run; nothing was sent. If every stage is needed, it takes about {estimate['requests']} requests, "
-            f"{estimate['input_tokens']:,} input tokens and {estimate['output_tokens']:,} output tokens. {cost}"
+            f"Dry run; nothing was sent. If every stage is needed, it takes about {estimate.requests} requests, "
+            f"{estimate.input_tokens:,} input tokens and {estimate.output_tokens:,} output tokens. {cost}"
         )
 
     def explain(self, cluster: str | int) -> Explanation:
-        """Why a cluster got its label. Print it, or read its `evidence`."""
+        """Why a cluster got its label. Print it, or read its `evidence`.
+
+        Example:
+            print(result.explain("0"))
+        """
         return Explanation(self.row(cluster), self.evidence[str(cluster)])
 
     def row(self, cluster: str | int) -> dict[str, Any]:
@@ -70,7 +86,11 @@ class Result:
         return Result(tidy(pd.DataFrame(rows, columns=self.table.columns)), evidence, provenance)
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything, as data that JSON can hold."""
+        """Everything, as data that JSON can hold.
+
+        Example:
+            result.to_dict()["provenance"]
+        """
         return {
             "format_version": FORMAT_VERSION,
             "table": _records(self.table),
@@ -97,7 +117,11 @@ class Result:
         return cls(table, stored["evidence"], stored["provenance"])
 
     def summary(self, most: int | None = 60) -> str:
-        """The table's main columns, aligned for a terminal."""
+        """The table's main columns, aligned for a terminal.
+
+        Example:
+            print(result.summary(most=None))
+        """
         shown = _records(self.table if most is None else self.table.head(most))
         rows = [
             ("cluster", "cell type", "id", "confidence", "status", "markers"),

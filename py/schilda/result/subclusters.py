@@ -12,7 +12,7 @@ from schilda.errors import InputError, listed
 from schilda.graph.knowledge import load_graph
 from schilda.result.changes import check_key, is_merged
 from schilda.result.container import Container
-from schilda.result.dots import GENES_PER_CLUSTER, deciding_genes, read_levels, stored_levels
+from schilda.result.dots import deciding_genes_of, read_levels, stored_levels
 from schilda.result.history import USER, corrections_in, with_corrections
 from schilda.result.levels import cell_columns
 from schilda.result.result import Result, tidy
@@ -84,7 +84,7 @@ def merged(whole: Result, subset: Result, names: Mapping[str, str], clusters: pd
     for result, present in ((whole, kept), (subset, names)):
         if strangers := [cluster for cluster in present if cluster not in result.evidence]:
             raise InputError(f"The clusters {listed(strangers)} have no label. Annotate their cells again.")
-    parts = [_bare(whole.renamed(kept)), _bare(subset.renamed(names))]
+    parts = [_without_levels(whole.renamed(kept)), _without_levels(subset.renamed(names))]
     rows = {row["cluster"]: row for part in parts for row in part.to_dict()["table"]}
     evidence = {**parts[0].evidence, **parts[1].evidence}
     first, second = (part.provenance for part in parts)
@@ -110,19 +110,12 @@ def with_dots(result: Result, detection: pd.DataFrame | None, expression: pd.Dat
     columns = dict(zip(genes.symbols(found[found >= 0]), np.array(measured, object)[found >= 0], strict=True))
     columns |= {gene: gene for gene in measured}
     deciding = {
-        cluster: [gene for gene in _deciding(result.evidence[cluster]) if gene in columns]
-        for cluster in result.table.cluster
+        cluster: [gene for gene in deciding_genes_of(facts) if gene in columns]
+        for cluster, facts in result.evidence.items()
     }
     dots = stored_levels(deciding, columns, detection, expression)
     evidence = {cluster: facts | {"dots": dots[cluster]} for cluster, facts in result.evidence.items()}
     return Result(result.table, evidence, result.provenance)
-
-
-def _deciding(facts: Mapping[str, Any]) -> list[str]:
-    supporting, second = (
-        [each["gene"] for each in facts[kind]] for kind in ("supporting", "second_supporting")
-    )
-    return deciding_genes(supporting, second, facts["markers"][:GENES_PER_CLUSTER])
 
 
 def _places(whole: pd.Index, subset: pd.Index) -> np.ndarray:
@@ -146,7 +139,7 @@ def _free_prefix(clusters: list[str]) -> str:
     return next(each for each in prefixes if not any(name.startswith(f"{each}_") for name in clusters))
 
 
-def _bare(result: Result) -> Result:
+def _without_levels(result: Result) -> Result:
     """Without the levels and dots, which hold for one run's clusters only."""
     provenance = {
         name: each for name, each in result.provenance.items() if name not in ("levels", "cell_columns")

@@ -1,7 +1,7 @@
 """An R object as a `Container` of results. R/runs.R is the other end."""
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import pandas as pd
@@ -38,9 +38,7 @@ def container_of(sent: dict[str, Any]) -> Container:
         read_column=cache(lambda name: text_column(columns[name]["values"]().iloc[:, 0])),
         entries=list(entries),
         runs={
-            name: cache(partial(_result, entry))
-            for name, entry in entries.items()
-            if set(entry["fields"]) >= RESULT_FIELDS
+            name: entry["result"] for name, entry in entries.items() if set(entry["fields"]) >= RESULT_FIELDS
         },
         identities=cache(
             lambda: None if (table := sent["identities"]()) is None else text_column(table.iloc[:, 0])
@@ -48,5 +46,6 @@ def container_of(sent: dict[str, Any]) -> Container:
     )
 
 
-def _result(entry: dict[str, Any]) -> Result:
-    return Result.from_dict(entry["rest"]() | {"evidence": EvidenceInR(entry["evidence"])})
+def result_of(sent: dict[str, Any]) -> Result:
+    is_lazy = callable(sent.get("evidence"))
+    return Result.from_dict(sent | {"evidence": EvidenceInR(sent["evidence"])} if is_lazy else sent)

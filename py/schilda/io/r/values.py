@@ -18,7 +18,7 @@ import pandas as pd
 
 from schilda.io.r.cells import received_cells
 from schilda.io.r.matrices import Fetch, RMatrix
-from schilda.io.r.runs import EvidenceInR, container_of
+from schilda.io.r.runs import EvidenceInR, container_of, result_of
 from schilda.result.changes import Changes
 from schilda.result.result import Result
 
@@ -32,7 +32,7 @@ def from_r(text: str, fetch: Fetch, call: Call | None = None) -> Any:
         "table": _read_table,
         "matrix": lambda sent: RMatrix(sent["number"], fetch).to_frame(),
         "cells": lambda sent: received_cells(sent, fetch),
-        "result": Result.from_dict,
+        "result": result_of,
         "runs": container_of,
         "lazy": lambda sent: cache(lambda: from_r(fetch(sent["number"], 0)[0], fetch)),
     }

@@ -44,7 +44,8 @@ def check_changeable(adata: "AnnData") -> None:
 def apply_changes(adata: "AnnData", changes: Changes) -> None:
     check_changeable(adata)
     for name, column in _storable(changes.values).items():
-        _set_column(adata, str(name), column.iloc[changes.rows])
+        values: Any = column.array[changes.rows]
+        set_column(adata, str(name), values.remove_unused_categories() if hasattr(column, "cat") else values)
     for name in changes.dropped:
         del adata.obs[name]
     stored = changes.result.to_dict()
@@ -57,10 +58,9 @@ def apply_changes(adata: "AnnData", changes: Changes) -> None:
     }
 
 
-def _set_column(adata: "AnnData", name: str, column: pd.Series) -> None:
+def set_column(adata: "AnnData", name: str, values: Any) -> None:
     """scanpy lists a column's colours by position, so they are moved to stay with their categories."""
     before: Any = adata.obs.get(name)
-    values: Any = column.cat.remove_unused_categories().array if hasattr(column, "cat") else column.array
     key = f"{name}_colors"
     adata.obs[name] = values
     if key not in adata.uns or not (hasattr(before, "cat") and hasattr(values, "categories")):

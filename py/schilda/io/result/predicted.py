@@ -6,6 +6,7 @@ import pandas as pd
 
 from schilda.errors import InputError, arg, listed
 from schilda.io.result import annotated
+from schilda.result.changes import check_key
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -24,7 +25,7 @@ OPTIONAL_COLUMNS = (*NOVEL_COLUMNS.values(), "cluster_label", "disagrees", "own_
 
 def store_predictions(adata: "AnnData", table: pd.DataFrame, key: str) -> None:
     """Write the `{key}_*` columns of `obs`. Only earlier predictions may be replaced."""
-    annotated.check_key(key)
+    check_key(key)
     annotated.check_changeable(adata)
     columns = table.add_prefix(f"{key}_")
     if f"{key}_novelty" in adata.obs:

@@ -147,6 +147,7 @@ class Extractor:
             table_of(records, RECORD_COLUMNS),
             table_of(self._rejects, REJECT_COLUMNS),
             {**provenance, "min_confidence": self._min_confidence, **more},
+            self._client.llm.dry_run,
         )
 
 

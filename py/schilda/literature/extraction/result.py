@@ -18,10 +18,12 @@ class Extraction:
     records: pd.DataFrame
     rejects: pd.DataFrame
     provenance: dict[str, Any]
+    is_dry_run: bool = False
 
     def summary(self) -> str:
         read = f"{self.provenance['abstracts']:,} abstracts"
-        if estimate := self.provenance.get("estimate"):
+        if self.is_dry_run:
+            estimate = self.provenance["estimate"]
             cost = "" if estimate["cost"] is None else f" That costs about {estimate['cost']:.3g}."
             return (
                 f"Dry run; nothing went to the model. If all {read} are relevant, with three records each, it "
