@@ -7,7 +7,6 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import astuple
-from functools import partial
 from http import HTTPStatus
 from http.client import HTTPException
 from pathlib import Path
@@ -67,11 +66,14 @@ class PubMed:
     def search(self, term: str, most: int) -> Search:
         """PubMed drops or splits a phrase that its index lacks, so such a one is asked for as adjacent words."""
         progress.report("Searching PubMed", 0, 1)
-        ask = partial(self._cached, "esearch", _search_result, retmax=most, sort="relevance")
-        count, pmids, *ignored = ask(term=term)
+
+        def ask(term: str) -> list[Any]:
+            return self._cached("esearch", _search_result, term=term, retmax=most, sort="relevance")
+
+        count, pmids, *ignored = ask(term)
         if (rewritten := _as_adjacent_words(term, ignored)) != term:
             logger.info("PubMed's index lacks the phrases %s. Searching for adjacent words.", listed(ignored))
-            count, pmids, *ignored = ask(term=rewritten)
+            count, pmids, *ignored = ask(rewritten)
         progress.report("Searching PubMed", 1, 1)
         if ignored:
             logger.warning(
