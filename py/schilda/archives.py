@@ -13,7 +13,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from schilda.errors import InputError, SchildaError
+from schilda.errors import InputError, SchildaError, check_version
 
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -77,8 +77,4 @@ class Format:
     def _check(self, manifest: Mapping[str, Any], origin: str) -> None:
         if manifest["format"] != self.name:
             raise ValueError("its manifest is of another kind")
-        if manifest["format_version"] > self.version:
-            raise InputError(
-                f"{origin} has format {manifest['format_version']}, and this release reads up to "
-                f"{self.version}. Upgrade schilda."
-            )
+        check_version(origin, manifest["format_version"], self.version)

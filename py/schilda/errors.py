@@ -107,6 +107,15 @@ def whole_number(name: str, value: Any, least: int, most: float = math.inf) -> i
     return int(number)
 
 
+def check_version(
+    what: object, found: Any, newest: int, *, otherwise: str = "", error: type[SchildaError] = InputError
+) -> None:
+    """Refuse a stored format that this release cannot read. `otherwise` is a second way out."""
+    if found not in range(1, newest + 1):
+        advice = ", or ".join(filter(None, ["Upgrade schilda", otherwise]))
+        raise error(f"{what} has format {found}, and this release reads up to {newest}. {advice}.")
+
+
 def listed(names: Iterable[object], most: int = 12) -> str:
     """Names for a message, cut short where there are many."""
     quoted = [repr(str(name)) for name in names]

@@ -7,14 +7,14 @@ import platform
 import re
 import shutil
 import stat
-import sys
 import tempfile
 import time
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from schilda.errors import InputError, SchildaError
 
@@ -29,7 +29,7 @@ _ADVICE = {
     errno.ENOENT: "Its folder does not exist: make it, or choose another path.",
     **dict.fromkeys(_NO_ROOM, "Make room, or choose a path on another disk."),
 }
-_held: ContextVar[tuple[Path, ...]] = ContextVar("held", default=())
+LOCK_FILE = ".schilda.lock"
 
 
 def cache_home() -> Path:
@@ -96,8 +96,12 @@ def seal(draft: Path, like: Path) -> None:
 
 def sync_folder(folder: Path) -> None:
     """Make renames outlast a power cut, on file systems that can."""
-    with suppress(OSError), _opened(folder) as descriptor:
-        os.fsync(descriptor)
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 @contextmanager
@@ -109,74 +113,42 @@ def scratch_folder(parent: str | Path | None = None, *, sweep: bool = True) -> I
     scratch = tempfile.TemporaryDirectory(
         dir=parent, prefix=f".schilda-{_MACHINE}-", ignore_cleanup_errors=True
     )
-    with scratch as folder, _lock(Path(folder), wait=True):
+    with scratch as folder, locked(Path(folder), quiet=True):
         yield Path(folder)
 
 
 def is_scratch(path: Path) -> bool:
-    return bool(_SCRATCH.fullmatch(path.name))
+    """A scratch folder or a lock, which are no part of the folder that they are in."""
+    return path.name == LOCK_FILE or bool(_SCRATCH.fullmatch(path.name))
 
 
 def remove_leftovers(parent: Path) -> None:
     """The system frees a killed process's locks, so a scratch folder that can be locked has no owner."""
     for folder in filter(is_scratch, parent.glob(".schilda-*")):
-        with suppress(OSError), _lock(folder, wait=False) as is_free:
+        with suppress(OSError):
             age = time.time() - folder.stat().st_mtime
             # An empty one may be just about to be locked.
-            is_abandoned = _MACHINE in folder.name and (any(folder.iterdir()) or age > _HOUR)
-            if is_free and (is_abandoned or age > _WEEK):
+            is_used = any(path.name != LOCK_FILE for path in folder.iterdir())
+            is_abandoned = _MACHINE in folder.name and (is_used or age > _HOUR)
+            if (is_abandoned or age > _WEEK) and not folder.is_symlink():
+                with FileLock(folder / LOCK_FILE, blocking=False):
+                    pass  # Windows cannot remove a file that is held.
                 shutil.rmtree(folder)
 
 
 @contextmanager
 def locked(folder: Path, *, quiet: bool = False) -> Iterator[None]:
-    """This machine's jobs take turns at `folder`. Blocks may nest."""
-    folder = real_path(folder)
-    if folder in _held.get():
-        yield
-        return
-    with _lock(folder, wait=True, quiet=quiet):
-        token = _held.set((*_held.get(), folder))
-        try:
-            yield
-        finally:
-            _held.reset(token)
-
-
-@contextmanager
-def _lock(folder: Path, *, wait: bool, quiet: bool = True) -> Iterator[bool]:
-    """Whether the lock was had. Where the system has no such locks, the work goes on without."""
-    if sys.platform == "win32":
-        yield False
-        return
-    import fcntl
-
-    with _opened(folder) as descriptor:
-        is_had = False
-        with suppress(OSError):
+    """Jobs take turns at `folder`. Blocks may nest. Where files cannot be locked, the work goes on without."""
+    lock = FileLock(real_path(folder) / LOCK_FILE, is_singleton=True)
+    with ExitStack() as stack:
+        with suppress(OSError, NotImplementedError):
             try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                if not wait:
-                    raise
+                stack.enter_context(lock.acquire(blocking=False))
+            except Timeout:
                 if not quiet:
                     logger.info("Waiting for another job that writes to %s.", folder)
-                fcntl.flock(descriptor, fcntl.LOCK_EX)
-            is_had = True
-        try:
-            yield is_had
-        finally:
-            if is_had:  # A child forked meanwhile would otherwise keep it.
-                fcntl.flock(descriptor, fcntl.LOCK_UN)
-
-
-@contextmanager
-def _opened(folder: Path) -> Iterator[int]:
-    descriptor = os.open(folder, os.O_RDONLY | getattr(os, "O_DIRECTORY", 0))
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)
+                stack.enter_context(lock)
+        yield
 
 
 def _check_replaceable(target: Path) -> None:

@@ -162,19 +162,14 @@ def test_a_tilde_is_the_home_folder(old, monkeypatch):
 
 
 def test_a_second_job_says_that_it_waits_and_then_has_its_turn(tmp_path, caplog, monkeypatch):
-    blocked, turns, flock = threading.Event(), [], fcntl.flock
-
-    def watched(descriptor, operation):
-        if operation == fcntl.LOCK_EX:
-            blocked.set()
-        flock(descriptor, operation)
+    blocked, turns = threading.Event(), []
 
     def second():
         with locked(tmp_path):
             turns.append("second")
         blocked.set()
 
-    monkeypatch.setattr(fcntl, "flock", watched)
+    monkeypatch.setattr(logging.getLogger("schilda.files"), "filters", [lambda _: blocked.set() or True])
     caplog.set_level(logging.INFO, "schilda")
     thread = threading.Thread(target=second, daemon=True)
     with locked(tmp_path), locked(tmp_path):

@@ -13,6 +13,8 @@ from schilda.errors import install_command
 REQUIRED = {
     "anndata": "anndata",
     "anyio": "anyio",
+    "fastobo": "fastobo",
+    "filelock": "filelock",
     "jinja2": "jinja2",
     "matplotlib": "matplotlib",
     "h5py": "h5py",

@@ -1,4 +1,4 @@
-"""The little linear algebra that the default model needs."""
+"""Principal components. scikit-learn's are as fast, but importing it would add most of a second to each run."""
 
 import numpy as np
 
@@ -25,9 +25,3 @@ def _orthonormal(columns: np.ndarray) -> np.ndarray:
     products = columns.T @ columns
     products += RIDGE * (products.trace() or 1) * np.eye(len(products))
     return (columns @ np.linalg.inv(np.linalg.cholesky(products)).T).astype(np.float32)
-
-
-def median(rows: np.ndarray) -> np.ndarray:
-    """Down the first axis. Where that is short, this is several times as fast as `np.median`."""
-    ordered = np.sort(rows, axis=0)
-    return (ordered[len(rows) // 2] + ordered[(len(rows) - 1) // 2]) / 2

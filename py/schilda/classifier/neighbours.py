@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from schilda.classifier.components import leading_components, median
+from schilda.classifier.components import leading_components
 from schilda.classifier.sums import dense_columns, group_moments
 
 VARIABLE_GENES = 1000
@@ -47,7 +47,7 @@ class Embedding:
 def _trend(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
     """The variance that is usual at each gene's level."""
     bins = np.array_split(np.argsort(mean, kind="stable"), min(TREND_BINS, len(mean)))
-    levels, usual = np.array([(mean[each[len(each) // 2]], median(variance[each])) for each in bins]).T
+    levels, usual = np.array([(mean[each[len(each) // 2]], np.median(variance[each])) for each in bins]).T
     return np.interp(mean, levels, usual)
 
 

@@ -11,7 +11,6 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from schilda.classifier.components import median
 from schilda.classifier.neighbours import NEIGHBOURS, Embedding, neighbourhoods
 from schilda.classifier.sums import pooled_means
 
@@ -89,7 +88,7 @@ def _batch_effect(residuals: np.ndarray, own: int) -> np.ndarray:
     """What the query's other types share. A type's own residual would explain itself away."""
     others = residuals.copy()
     others[own] = 0
-    return median(others)
+    return np.median(others, axis=0)
 
 
 def _largest(higher: np.ndarray, lower: np.ndarray) -> np.ndarray:

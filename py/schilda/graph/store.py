@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from schilda import files
-from schilda.errors import GraphError, InputError
+from schilda.errors import GraphError, InputError, check_version
 from schilda.graph.schema import DEFAULT_ROLE, FORMAT_VERSION, ROLES, TABLES
 
 BUNDLED = Path(__file__).parent.parent / "data" / "graph"
@@ -114,11 +114,7 @@ def parse_manifest(text: str | bytes) -> dict[str, Any]:
 
 
 def check_format(version: int | str, place: str | Path) -> None:
-    if int(version) > FORMAT_VERSION:
-        raise GraphError(
-            f"The graph in {place} has format {version}, and this release reads up to "
-            f"{FORMAT_VERSION}. Upgrade schilda."
-        )
+    check_version(f"The graph in {place}", int(version), FORMAT_VERSION, error=GraphError)
 
 
 def _check_manifest(manifest: dict[str, Any]) -> None:

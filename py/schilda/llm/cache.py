@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from schilda.errors import InputError
+from schilda.errors import InputError, check_version
 from schilda.files import cache_home, remove_leftovers, replacing
 from schilda.llm.responses import Reply
 from schilda.llm.settings import LLM
@@ -42,10 +42,7 @@ class JsonFolder:
         version = entry.pop("format", None) if isinstance(entry, dict) else None
         if isinstance(version, int) and version > FORMAT:
             # Asking again would pay twice, and write over the newer release's reply.
-            raise InputError(
-                f"{path} has format {version}, and this release reads up to {FORMAT}. "
-                "Upgrade schilda, or set SCHILDA_CACHE to another folder."
-            )
+            check_version(path, version, FORMAT, otherwise="set SCHILDA_CACHE to another folder")
         return entry if version == FORMAT else None
 
     def put(self, name: str, entry: dict[str, Any]) -> None:

@@ -14,9 +14,11 @@ def test_a_pull_waits_for_another_and_leaves_its_copy_alone(tmp_path, monkeypatc
     blocked, flock = threading.Event(), fcntl.flock
 
     def watched(descriptor, operation):
-        if operation == fcntl.LOCK_EX:
+        try:
+            flock(descriptor, operation)
+        except BlockingIOError:
             blocked.set()
-        flock(descriptor, operation)
+            raise
 
     def second():
         try:

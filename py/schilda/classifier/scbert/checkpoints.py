@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from schilda.errors import InputError
+from schilda.errors import InputError, check_version
 from schilda.files import check_writable, replacing
 
 FORMAT = 1
@@ -44,11 +44,8 @@ class Checkpoint:
             return []
         try:
             with self.path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
-                if stored["format"] > FORMAT:
-                    raise InputError(
-                        f"{self.path} has format {stored['format']}, and this release reads up to {FORMAT}. "
-                        "Upgrade schilda, or name another folder for checkpoints."
-                    )
+                otherwise = "name another folder for checkpoints"
+                check_version(self.path, int(stored["format"]), FORMAT, otherwise=otherwise)
                 network.load_state_dict(_section(stored, "network/"))
                 state = optimiser.state_dict()
                 positions = state["param_groups"][0]["params"]

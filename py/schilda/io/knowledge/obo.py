@@ -1,27 +1,24 @@
 """Ontologies in OBO format, such as the Cell Ontology's cl.obo and the Gene Ontology's go-basic.obo."""
 
+import io
 import logging
 import os
-import re
+from codecs import BOM_UTF8
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from schilda.errors import InputError, listed
 from schilda.graph.additions import ROOT
-from schilda.io.file_contents import text_lines
+from schilda.io.file_contents import contents
 from schilda.io.limits import check_limit
 
 logger = logging.getLogger(__name__)
-
-_QUOTED = re.compile(r'"((?:[^"\\]|\\.)*+)"\s*(\w*)')
-# A value ends at a comment or at trailing modifiers.
-_PLAIN = re.compile(r"(?:\\.|(?!\s!|\s\{[^{}]*=).)*+")
-_ESCAPE = re.compile(r"\\(.)")
 
 
 @dataclass
@@ -36,21 +33,14 @@ class Term:
 
 def read_obo(path: str | os.PathLike[str]) -> dict[str, Term]:
     """The live terms by id. Obsolete and alternative ids stand under the terms that replace them."""
-    stanzas: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for number, tags in _stanzas(text_lines(Path(path))):
-        if len(ids := _plain(tags["id"])) != 1:
-            raise InputError(
-                f"The term at line {number} of {path} has {len(ids)} ids. Download the file again."
-            )
-        for tag, values in tags.items():
-            stanzas[ids[0]][tag] += values
-    live = {id_: tags for id_, tags in stanzas.items() if _plain(tags["is_obsolete"]) != ["true"]}
-    terms = {id_: _term(id_, tags) for id_, tags in live.items()}
+    stanzas = _stanzas(Path(path))
+    obsolete = {id_ for id_, tags in stanzas.items() if any(each.obsolete for each in tags["is_obsolete"])}
+    terms = {id_: _term(id_, tags) for id_, tags in stanzas.items() if id_ not in obsolete}
     if not terms:
         raise InputError(f"{path} has no [Term]. Give the ontology in OBO format, not OWL or JSON.")
-    for id_, tags in stanzas.items():
-        successors = _plain(tags["replaced_by"])
-        if id_ not in terms and len(successors) == 1 and successors[0] in terms:
+    for id_ in sorted(obsolete):
+        successors = [str(clause.term) for clause in stanzas[id_]["replaced_by"]]
+        if len(successors) == 1 and successors[0] in terms:
             terms[successors[0]].replaces.append(id_)
     _check_hierarchy(terms, str(path))
     _warn_of_lost_parents(terms, stanzas.keys(), str(path))
@@ -85,42 +75,38 @@ def _warn_of_lost_parents(terms: Mapping[str, Term], defined: Collection[str], s
         )
 
 
-def _stanzas(lines: Iterable[str]) -> Iterator[tuple[int, dict[str, list[str]]]]:
-    start = 0
-    tags: dict[str, list[str]] | None = None
-    for number, line in enumerate([*map(str.strip, lines), "[End]"], 1):
-        if line.startswith("["):
-            if tags is not None:
-                yield start, tags
-            start, tags = number, defaultdict(list) if line.startswith("[Term]") else None
-        elif tags is not None:
-            tag, _, value = line.partition(":")
-            tags[tag.strip()].append(value.strip())
+def _stanzas(path: Path) -> dict[str, dict[str, list[Any]]]:
+    """Each term's clauses by tag. A term may be given in several parts."""
+    import fastobo
+
+    data = contents(path.expanduser(), text=True).removeprefix(BOM_UTF8)
+    try:
+        frames = fastobo.load(io.BytesIO(data + b"\n"), threads=1)
+    except (SyntaxError, OSError, ValueError) as error:
+        raise InputError(
+            f"{path} is not a whole OBO file ({error}). Download it again, in OBO format, not OWL or JSON."
+        ) from error
+    stanzas: dict[str, dict[str, list[Any]]] = {}
+    for frame in frames:
+        if isinstance(frame, fastobo.term.TermFrame):
+            tags = stanzas.setdefault(str(frame.id), defaultdict(list))
+            for clause in frame:
+                tags[clause.raw_tag()].append(clause)
+    return stanzas
 
 
-def _term(id_: str, tags: Mapping[str, list[str]]) -> Term:
-    relations = [value.split() for value in _plain(tags["relationship"])]
+def _term(id_: str, tags: Mapping[str, list[Any]]) -> Term:
     return Term(
-        name=next(iter(_plain(tags["name"])), id_),
-        definition=next((text for text, _ in _quoted(tags["def"])), ""),
+        name=next((clause.name for clause in tags["name"]), id_),
+        definition=next((clause.definition for clause in tags["def"]), ""),
         # Broad, narrow and related synonyms are names of other things.
-        synonyms=sorted({text for text, scope in _quoted(tags["synonym"]) if scope == "EXACT"}),
-        is_a=list(dict.fromkeys(_plain(tags["is_a"]))),
-        part_of=[words[1] for words in relations if words[1:] and words[0] in ("part_of", "BFO:0000050")],
-        replaces=_plain(tags["alt_id"]),
+        synonyms=sorted({each.synonym.desc for each in tags["synonym"] if each.synonym.scope == "EXACT"}),
+        is_a=list(dict.fromkeys(str(clause.term) for clause in tags["is_a"])),
+        part_of=[
+            str(each.term) for each in tags["relationship"] if str(each.typedef) in ("part_of", "BFO:0000050")
+        ],
+        replaces=[str(clause.alt_id) for clause in tags["alt_id"]],
     )
-
-
-def _plain(values: list[str]) -> list[str]:
-    return [_unescaped(match[0]) for match in map(_PLAIN.match, values) if match and match[0]]
-
-
-def _quoted(values: list[str]) -> list[tuple[str, str]]:
-    return [(_unescaped(match[1]), match[2]) for match in map(_QUOTED.match, values) if match]
-
-
-def _unescaped(text: str) -> str:
-    return _ESCAPE.sub(lambda match: " " if match[1] in "nWt" else match[1], text).strip()
 
 
 def read_cell_types(path: str | os.PathLike[str]) -> dict[str, pd.DataFrame]:

@@ -1,4 +1,8 @@
-"""Tables in text files, with any usual separator."""
+"""Tables in text files, with any usual separator.
+
+Arrow and the csv module split the lines. `pandas.read_csv(sep=None)` takes a letter for the separator of a plain
+gene list, refuses titles and rows of unequal length, and is ten times as slow.
+"""
 
 import csv
 import io

@@ -148,7 +148,7 @@ def test_bad_files(saved, texts, message):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [("<?xml?>", "not OWL"), ("[Term]\nname: a\n", "line 1 .* 0 ids")]
+    ("text", "message"), [("<?xml?>", "not OWL"), ("[Term]\nname: a\n", "not a whole OBO")]
 )
 def test_bad_ontologies(saved, text, message):
     with pytest.raises(InputError, match=message):
