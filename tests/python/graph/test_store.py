@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 
 from schilda import GraphError, InputError, load_graph
+from schilda.files import LOCK_FILE
 from schilda.graph import store
 from schilda.graph.schema import TABLES
 from schilda.literature.sources import graph_to_extend, saved
@@ -35,6 +36,10 @@ def fewer_markers(folder):
 def edit_manifest(folder, **changes):
     path = folder / store.MANIFEST
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def files_of(folder):
+    return [path for path in folder.iterdir() if path.name != LOCK_FILE]
 
 
 def test_the_version_follows_the_content(folder, tmp_path):
@@ -100,7 +105,7 @@ def test_a_kill_at_any_step_leaves_a_whole_graph_and_the_next_write_tidies_up(fo
     assert (len(states), markers) == ((4, []) if is_first else (5, [5, 5, 5, 5, 4]))
     for state in states:
         write(state, old)
-        assert (len(list(state.iterdir())), len(load_graph(state).table("marker_of"))) == (4, 5)
+        assert (len(files_of(state)), len(load_graph(state).table("marker_of"))) == (4, 5)
 
 
 def test_every_file_is_synced_before_it_moves(folder, monkeypatch):
@@ -108,7 +113,7 @@ def test_every_file_is_synced_before_it_moves(folder, monkeypatch):
     monkeypatch.setattr(os, "fsync", lambda file: synced.add(os.fstat(file).st_ino))
     monkeypatch.setattr(Path, "replace", lambda a, b: moved.append(a.stat().st_ino in synced) or move(a, b))
     write(folder, tables)
-    assert moved == [True] * len(list(folder.iterdir()))
+    assert moved == [True] * len(files_of(folder))
 
 
 def test_a_linked_private_folder_stays_linked_and_private(folder, tmp_path):
@@ -118,7 +123,7 @@ def test_a_linked_private_folder_stays_linked_and_private(folder, tmp_path):
     (link / store.MANIFEST).chmod(0o600)
     write(link, fewer_markers(folder))
     assert (link.is_symlink(), link.stat().st_mode & 0o777) == (True, 0o700)
-    assert {path.stat().st_mode & 0o777 for path in link.iterdir()} == {0o600}
+    assert {path.stat().st_mode & 0o777 for path in files_of(link)} == {0o600}
 
 
 def test_an_open_graph_outlasts_its_replacement(folder):
@@ -153,7 +158,7 @@ def test_of_two_writers_the_last_wins_whole(folder, monkeypatch, name):
     interposed(monkeypatch, store.Contents, "_write_draft", lambda: write(place, quick))
     write(place, slow)
     assert all(table.equals(slow[name]) for name, table in tables_of(place).items())
-    assert len(list(place.iterdir())) == len(list((FORMATS / "graph-1").iterdir()))
+    assert len(files_of(place)) == len(list((FORMATS / "graph-1").iterdir()))
 
 
 def test_an_import_does_not_undo_one_that_overtook_it(folder):
