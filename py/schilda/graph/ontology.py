@@ -14,6 +14,8 @@ from schilda.graph.nodes import adjacency, positions
 _GREEK = str.maketrans({"α": " alpha ", "β": " beta ", "γ": " gamma ", "δ": " delta "})  # noqa: RUF001
 _MINUS = re.compile(r"(\d[a-z]{0,2})[-\N{MINUS SIGN}](?=[\s,/)]|cd\d|$)")
 _LEVEL = re.compile(r"(\d[a-z]{0,2}|alpha)[\s-]+(positive|negative|low|high|intermediate)\b")
+# Nobody writes the taxon that ends a name such as "early embryonic cell (metazoa)".
+_OUR_TAXON = re.compile(r" \((metazoa|sensu (Vertebrata|Teleostei|Mus))\)$")
 _FILLERS = {"cell", "of", "the", "tissue"}
 
 
@@ -161,7 +163,10 @@ class Ontology:
         ]
         informal = [(self.index[term], name) for term, name in self._informal if term in self.index]
         keys: dict[str, list[int]] = {}
-        for names in (informal, synonyms, official):
+        unqualified = [
+            (term, short) for term, name in official if (short := _OUR_TAXON.sub("", name)) != name
+        ]
+        for names in (unqualified, informal, synonyms, official):
             for term, name in sorted(names, key=lambda pair: -self.information[pair[0]]):
                 keys.setdefault(name_key(name), []).append(term)
         keys.pop("", None)

@@ -3,12 +3,13 @@
 import json
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from schilda.errors import InputError, RepliesPending, arg
+from schilda.errors import InputError, arg
 from schilda.files import check_writable, replacing
 from schilda.llm.cache import JsonFolder, cache_folder
 from schilda.llm.dialect import Refused
@@ -37,6 +38,7 @@ class Batch:
         )
         self._given: dict[str, dict[str, Any]] = {}
         self._used: set[str] = set()
+        self.asked: set[str] = set()
         self.pending: dict[str, dict[str, Any]] = {}
         self._refuse_to_overwrite()
         if self._requests and not llm.dry_run:
@@ -45,9 +47,12 @@ class Batch:
             for name, entry in _read_replies(file):
                 self._take(name, entry)
 
-    @property
-    def replies_used(self) -> int:
-        return len(self._used)
+    def replies_used(self, keys: set[str]) -> int:
+        return sum(_key_of(name) in keys for name in self._used)
+
+    def withdraw(self, keys: set[str]) -> None:
+        """Drop the pending requests of a model that has stopped."""
+        self.pending = {name: line for name, line in self.pending.items() if _key_of(name) not in keys}
 
     def has_reply(self, key: str) -> bool:
         return (self._entry(f"{key}-1") or {}).get("status") == 200
@@ -65,9 +70,9 @@ class Batch:
         }
         return None
 
-    def write_pending(self, asked: set[str]) -> RepliesPending:
-        """Write the pending requests, and say what to do with them. `asked` holds this run's keys."""
-        if unmatched := sum(name.partition("-")[0] not in asked for name in self._given):
+    def write_pending(self) -> str:
+        """Write the pending requests, and say what to do with them."""
+        if unmatched := sum(_key_of(name) not in self.asked for name in self._given):
             logger.warning(
                 "%d of the replies match no request so far. Are the input, options and cache those of the "
                 "run that wrote the requests?",
@@ -75,12 +80,12 @@ class Batch:
             )
         count = f"{len(self.pending)} request{'' if len(self.pending) == 1 else 's'}"
         if self._requests is None:
-            return RepliesPending(
+            return (
                 f"There is no reply yet to {count}. Run again with a file to write to, given as "
                 f"{arg.requests}."
             )
         self._write([json.dumps(line) + "\n" for line in self.pending.values()])
-        return RepliesPending(
+        return (
             f"Wrote {count} to {self._requests}. Have that file answered as a batch, then run again with the "
             f"same input and options and the file of replies, given as {arg.replies}."
         )
@@ -120,6 +125,26 @@ class Batch:
                 f"{self._requests} holds something other than requests, and would be overwritten. "
                 "Give requests another path."
             )
+
+
+def shared_batches(llms: Sequence[LLM]) -> list[Batch | None]:
+    """Each model's batch, or None. Those that name one file of requests share one, which reads all their replies."""
+    paths = [llm.requests and Path(llm.requests).expanduser().resolve() for llm in llms]
+    batches = {}
+    for llm, path in zip(llms, paths, strict=True):
+        if llm.uses_batch_files and path not in batches:
+            files = [
+                file
+                for other, same in zip(llms, paths, strict=True)
+                if same == path
+                for file in other.reply_files
+            ]
+            batches[path] = Batch(replace(llm, replies=list(dict.fromkeys(files))))
+    return [batches[path] if llm.uses_batch_files else None for llm, path in zip(llms, paths, strict=True)]
+
+
+def _key_of(name: str) -> str:
+    return name.partition("-")[0]
 
 
 def _is_request(line: Any) -> bool:

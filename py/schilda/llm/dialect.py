@@ -22,6 +22,7 @@ class Refused(IntFlag):
     FIRST_TOKEN_FIELD = 8
     SECOND_TOKEN_FIELD = 16
     SYSTEM_ROLE = 32
+    REASONING_EFFORT = 64
 
 
 def known_refusals(llm: LLM) -> Refused:
@@ -36,6 +37,7 @@ def parameters(llm: LLM, refused: Refused) -> dict[str, Any]:
         "response_format": next((name for flag, name in formats.items() if flag not in refused), None),
         "temperature": None if Refused.TEMPERATURE in refused else llm.temperature,
         "token_field": next((name for flag, name in fields.items() if flag not in refused), None),
+        "reasoning_effort": None if Refused.REASONING_EFFORT in refused else llm.reasoning_effort,
     }
 
 
@@ -47,8 +49,7 @@ def request_body(llm: LLM, prompt: Prompt, refused: Refused, token_limit: int) -
     if chosen["response_format"] == "json_schema":
         schema = _fitted(prompt.schema, bounded=llm.endpoint.is_local)
         body["response_format"]["json_schema"] = {"name": "answers", "strict": True, "schema": schema}
-    if chosen["temperature"] is not None:
-        body["temperature"] = chosen["temperature"]
+    body |= {name: chosen[name] for name in ("temperature", "reasoning_effort") if chosen[name] is not None}
     if chosen["token_field"]:
         body[chosen["token_field"]] = token_limit
     return body
@@ -83,6 +84,8 @@ def step_down(llm: LLM, refused: Refused, message: str) -> Refused:
         more |= Refused.JSON_OBJECT if Refused.JSON_SCHEMA in refused else Refused.JSON_SCHEMA
     if sent["temperature"] is not None and "temperature" in message.lower():
         more |= Refused.TEMPERATURE
+    if sent["reasoning_effort"] and re.search(r"(?i)reasoning.?effort|support thinking", message):
+        more |= Refused.REASONING_EFFORT
     if sent["token_field"] and re.search(r"(?i)max.?(completion|output|new)?.?tokens", message):
         more |= (
             Refused.SECOND_TOKEN_FIELD if Refused.FIRST_TOKEN_FIELD in refused else Refused.FIRST_TOKEN_FIELD

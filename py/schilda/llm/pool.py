@@ -1,18 +1,20 @@
-"""Runs requests side by side while the caller stays synchronous."""
+"""Runs requests side by side, to one model or several, while the caller stays synchronous."""
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack
+from functools import cached_property
+from itertools import islice
 from typing import TypeVar
 
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 
 from schilda import progress
-from schilda.llm.batch import Batch
+from schilda.errors import InputError
 from schilda.llm.prompts import Prompt
 from schilda.llm.responses import Reply
 from schilda.llm.retries import Sender, Transport
-from schilda.llm.settings import LLM
 from schilda.llm.task import Failure
 
 Label = TypeVar("Label")
@@ -26,45 +28,53 @@ class RequestPool(ExitStack):
     an interrupt, abandons what is under way.
     """
 
-    def __init__(self, llm: LLM, sender: Sender, batch: Batch | None) -> None:
+    def __init__(self, batches: Mapping[Sender, Transport], *, alone: bool) -> None:
+        """A model that is not `alone` and cannot be reached, as with no key, fails without stopping the rest."""
         super().__init__()
-        self._llm = llm
-        self._sender = sender
-        self._transport: Transport | None = batch
-        self._portal: BlockingPortal | None = None
+        self._transports = dict(batches)
+        self._alone = alone
         self._started: list[Future[Outcome]] = []
-        # Files are read in order, so that every run of a batch takes the same path.
-        self._width = 1 if batch else llm.concurrency
 
-    def send(self, prompts: Iterable[tuple[Label, Prompt]]) -> Iterator[tuple[Label, Outcome]]:
+    def send(
+        self, prompts: Mapping[Sender, Iterator[tuple[Label, Prompt]]]
+    ) -> Iterator[tuple[Label, Outcome]]:
         """Outcomes as they come. The caller sees each before its place goes to another prompt."""
-        under_way: dict[Future[Outcome], Label] = {}
-        for label, prompt in prompts:
-            under_way[self._start(prompt)] = label
-            if len(under_way) == self._width:
-                yield from _finished(under_way)
-        while under_way:
-            yield from _finished(under_way)
+        under_way: dict[Future[Outcome], tuple[Sender, Label]] = {}
+        while True:
+            busy = Counter(sender for sender, _ in under_way.values())
+            for sender, waiting in prompts.items():
+                # Files are read in order, so that every run of a batch takes the same path.
+                width = 1 if sender.llm.uses_batch_files else sender.llm.concurrency
+                for label, prompt in islice(waiting, width - busy[sender]):
+                    if transport := self._transport(sender):
+                        self._started.append(self._portal.start_task_soon(sender.send, prompt, transport))
+                        under_way[self._started[-1]] = sender, label
+            if not under_way:
+                return
+            while not (done := wait(under_way, progress.PULSE_SECONDS, FIRST_COMPLETED).done):
+                progress.pulse()
+            for future in done:
+                yield under_way.pop(future)[1], future.result()
 
-    def _start(self, prompt: Prompt) -> Future[Outcome]:
-        if self._portal is None:
-            self._portal = self.enter_context(start_blocking_portal())
-        if self._transport is None:
+    @cached_property
+    def _portal(self) -> BlockingPortal:
+        return self.enter_context(start_blocking_portal())
+
+    def _transport(self, sender: Sender) -> Transport | None:
+        if sender not in self._transports:
             from schilda.llm.live import Connection
 
-            self._transport = connection = Connection(self._llm)
+            try:
+                self._transports[sender] = connection = Connection(sender.llm)
+            except InputError as error:
+                if self._alone:
+                    raise
+                sender.usage.stop(str(error))
+                return None
             self.callback(self._portal.call, connection.close)
             self.callback(self._abandon)
-        self._started.append(self._portal.start_task_soon(self._sender.send, prompt, self._transport))
-        return self._started[-1]
+        return self._transports[sender]
 
     def _abandon(self) -> None:
         for future in self._started:
             future.cancel()
-
-
-def _finished(under_way: dict[Future[Outcome], Label]) -> Iterator[tuple[Label, Outcome]]:
-    while not (done := wait(under_way, progress.PULSE_SECONDS, FIRST_COMPLETED).done):
-        progress.pulse()
-    for future in done:
-        yield under_way.pop(future), future.result()

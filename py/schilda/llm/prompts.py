@@ -25,6 +25,7 @@ class Prompt:
     user: str
     schema: Schema
     answer_tokens: int
+    items: int = 1
 
     @property
     def tokens(self) -> int:
@@ -34,6 +35,7 @@ class Prompt:
         """Names the reply in the cache and in batch files, whatever parameters the server refuses."""
         endpoint = llm.endpoint
         parts = [endpoint.base_url, endpoint.model, llm.temperature, self.system, self.user]
+        parts += [llm.reasoning_effort] if llm.reasoning_effort else []
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:40]
 
 
@@ -58,7 +60,7 @@ def write_prompt(task: Task, items: Mapping[str, str], complaints: Mapping[str, 
     )
     schema = _strict({"type": "object", "properties": {"answers": {"type": "array", "items": answer}}})
     return Prompt(
-        task.instructions, "\n\n".join(filter(None, parts)), schema, task.tokens_per_item * len(ids)
+        task.instructions, "\n\n".join(filter(None, parts)), schema, task.tokens_per_item * len(ids), len(ids)
     )
 
 

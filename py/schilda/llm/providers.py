@@ -23,7 +23,10 @@ PROVIDERS = {
     for provider in (
         Provider("openai", "https://api.openai.com/v1", ("OPENAI_API_KEY",), r"gpt-\d|chatgpt-|o\d(-|$)"),
         Provider(
-            "deepseek", "https://api.deepseek.com", ("DEEPSEEK_API_KEY",), r"deepseek-(chat|reasoner|v[4-9])"
+            "deepseek",
+            "https://api.deepseek.com",
+            ("DEEPSEEK_API_KEY",),
+            r"deepseek-(chat|reasoner|flash|pro|v[4-9])",
         ),
         Provider(
             "gemini",
@@ -37,6 +40,7 @@ PROVIDERS = {
         Provider("llamacpp", "http://localhost:8080/v1"),
     )
 }
+_OLLAMA_PORT = urlsplit(PROVIDERS["ollama"].base_url).port
 KEY_OWNERS = {variable: provider for provider in PROVIDERS.values() for variable in provider.key_variables}
 
 
@@ -58,6 +62,10 @@ class Endpoint:
             return host == "localhost"
         # vLLM and llama.cpp print 0.0.0.0 as their address, and users copy it.
         return address.is_loopback or address.is_unspecified
+
+    @property
+    def is_ollama(self) -> bool:
+        return self.provider == "ollama" or urlsplit(self.base_url or "").port == _OLLAMA_PORT
 
     def key(self) -> str | None:
         """The key, read only when a request is about to leave."""
@@ -84,7 +92,7 @@ def find_endpoint(model: str, base_url: str | None, api_key_env: str | None) -> 
         provider = _provider_of_url(base_url)
     # Gateways and vLLM have names of their own such as "openai/gpt-oss-20b", which must stay whole.
     if prefixed and (prefixed is provider or not prefixed.key_variables):
-        model = rest
+        model, provider = rest, provider or prefixed
     owner = KEY_OWNERS.get(api_key_env or "")
     if owner and owner is not provider:
         raise InputError(

@@ -16,13 +16,18 @@ from schilda.llm.dialect import Refused
 _NO_CREDIT = re.compile(r"(?i)insufficient.(quota|balance|credit)|credit balance|billing.hard.limit")
 _BAD_KEY = re.compile(r"(?i)api.key.(not.valid|invalid|expired)|(invalid|incorrect|valid).api.key")
 _NO_MODEL = re.compile(
-    r"(?i)model.not.(found|exist)|(invalid|unknown) model|model \S+ (does not exist|not found)"
+    r"(?i)model.not.(found|exist)|(invalid|unknown) model|model (\S+ )?(does not exist|not found)"
 )
 _TOO_LONG = re.compile(r"(?i)context.(length|size|window)|prompt is too long|input token count")
 _FLAGGED = re.compile(r"(?i)content.(filter|policy|management policy|exists risk)|flagged")
-# The most that a model can write, in the words of DeepSeek, OpenAI, Anthropic and Groq.
-_CEILING = re.compile(r"max_\w*tokens.*?(?:is \[1, |at most |\d > |less than or equal to `?)(\d+)")
+# The most that a model can write, in the words of DeepSeek, OpenAI, Anthropic and Groq; or that OpenRouter's
+# credit pays for.
+_CEILING = re.compile(
+    r"max_\w*tokens.*?(?:is \[1, |at most |\d > |less than or equal to `?|only afford )(\d+)"
+)
 _LONGEST_QUOTE = 300
+# Servers quote the ends of a refused key, around stars or dots.
+_PART_OF_KEY = re.compile(r"\S*\*{3}\S*|\b(?:g?sk[-_]|AIza)\S+")
 # OpenRouter's and DeepSeek's finish reasons for a reply that broke off on their side.
 _BROKEN_OFF = ("error", "insufficient_system_resource", "aborted")
 
@@ -39,13 +44,18 @@ class Reply:
 
 @dataclass(frozen=True)
 class Response:
-    """`status` is 0 where nothing came back. `refused` is what the request had already given up."""
+    """`status` is 0 where nothing came back. `refused` is what the request had already given up.
+
+    `context_tokens` is the context of a server that goes on writing when it is full.
+    """
 
     status: int
     body: str
     refused: Refused
     headers: Mapping[str, str] = field(default_factory=dict)
     may_be_billed: bool = False
+    timed_out: bool = False
+    context_tokens: int | None = None
 
     def __post_init__(self) -> None:
         # A gateway has sent its 200 by the time that the provider fails, so the true status is in the body.
@@ -114,7 +124,16 @@ class Response:
     @property
     def is_temporary(self) -> bool:
         """Whether the same request may do better later. A 200 that is no completion is a gateway's page."""
-        return self.status in (0, 200, 408, 409, 429) or self.status >= 500
+        return self.status in (0, 200, 408, 409, 429) or self.status >= 500 or self._awaits_credit
+
+    @property
+    def _awaits_credit(self) -> bool:
+        """OpenRouter sets credit aside for requests under way, and frees it as they end."""
+        return self.status == 402 and ("in_flight_budget" in self.body or "retry-after" in self.headers)
+
+    @property
+    def is_from_ollama(self) -> bool:
+        return bool(_at(self.document, "system_fingerprint") == "fp_ollama")
 
     @property
     def is_too_long(self) -> bool:
@@ -124,15 +143,14 @@ class Response:
 
     @property
     def blames_token_limit(self) -> bool:
-        """vLLM counts the room kept for the reply against the context."""
-        return self.is_too_long and bool(
-            re.search(r"in the completion|max_\w*tokens|output tokens", self.body)
-        )
+        """vLLM counts the room kept for the reply against the context, and OpenAI against a minute's allowance."""
+        words = re.search(r"in the (completion|output)|max_\w*tokens|output tokens", self.body)
+        return self.is_too_long and (self.status == 429 or bool(words))
 
     @property
     def token_ceiling(self) -> int | None:
         """The highest token limit that the model takes, where the request asked for more."""
-        stated = self.status in (400, 422) and not self.is_too_long and _CEILING.search(self._words)
+        stated = self.status in (400, 402, 422) and not self.is_too_long and _CEILING.search(self._words)
         return int(stated[1]) if stated else None
 
     @property
@@ -140,9 +158,10 @@ class Response:
         # OpenRouter's own message says only that the provider returned an error.
         said = _at(self._error, "metadata", "raw") or _at(self._error, "message") or self._error
         said = said or _at(self.document, "message") or _at(self.document, "detail") or ""
-        return "".join(
-            filter(str.isprintable, " ".join(_encodable(str(said)).split())[:_LONGEST_QUOTE])
-        ).rstrip(".")
+        said = _PART_OF_KEY.sub("[key]", str(said))
+        return "".join(filter(str.isprintable, " ".join(_encodable(said).split())[:_LONGEST_QUOTE])).rstrip(
+            "."
+        )
 
     @property
     def fault(self) -> str:
@@ -152,34 +171,43 @@ class Response:
         return f"The server answered with status {self.status}: {self._words or unsaid}."
 
     def fatal_cause(self, model: str) -> str | None:
-        """Why no other request would do better, if that is so."""
-        if self.has_choice and self.status == 200:  # The model's own words prove nothing.
+        """Why no other request would do better, if that is so: the server's words, and advice where it is sure."""
+        advice = self._fatal_advice(model)
+        if advice is None:
             return None
-        # The server's words are left out here, since they often quote part of the key.
+        said = f": {self._words}" if self._words else ""
+        return f"The server answered with status {self.status}{said}. {advice}".strip()
+
+    def _fatal_advice(self, model: str) -> str | None:
+        if (self.has_choice and self.status == 200) or self._awaits_credit:  # A model's words prove nothing.
+            return None
+        if self.status == 429 and re.search(r"\blimit: 0\b", self.body):
+            return f"The account's plan does not include {model!r}. Name another model, or change the plan."
         if self.status == 402 or _NO_CREDIT.search(self.body):
-            return f"The account has no credit left (status {self.status}). Add credit and run again."
+            return "The account has no credit left. Add credit and run again."
         if self.status == 429 and re.search("PerDay|per-day", self.body):
-            return "The account's quota for the day is used up (status 429). Run again tomorrow, or raise it."
-        if self.status in (401, 403) or _BAD_KEY.search(self.body):
-            return (
-                f"The server refused access (status {self.status}). Check the key, that it may use this "
-                f"model, and that {arg.api_key_env} names its variable."
-            )
+            return "The account's quota for the day is used up. Run again tomorrow, or raise it."
+        if self.status == 401 or _BAD_KEY.search(self.body):
+            return f"Check the key, and that {arg.api_key_env} names its variable."
         if self.status in (400, 404) and "v1/responses" in self.body:
             return (
                 f"{model!r} is not offered through chat completions, which schilda uses. Name another model."
             )
-        if self.status in (404, 405) or _NO_MODEL.search(self.body):
+        # Where a 403 or 404 has words of its own, they may be about the region, the account or a data policy.
+        is_unexplained = self._words.lower() in ("", "not found", "file not found", "method not allowed")
+        if (self.status in (404, 405) and is_unexplained) or self._names_no_model:
             return (
-                f"The server has no model {model!r} at this address (status {self.status}). Check the name, "
-                f"and {arg.base_url}, which often ends in /v1."
+                f"It has no model {model!r} at this address. Check the name, and {arg.base_url}, which often "
+                "ends in /v1."
             )
         if 300 <= self.status < 400:
-            return (
-                f"The server redirects (status {self.status}), which is never followed. Correct "
-                f"{arg.base_url}."
-            )
-        return None
+            return f"It redirects, which is never followed. Correct {arg.base_url}."
+        return "" if self.status in (403, 404, 405) else None
+
+    @property
+    def _names_no_model(self) -> bool:
+        """OpenAI gives an unverified organisation the code model_not_found too, so the words decide."""
+        return bool(_NO_MODEL.search(self._words or self.body))
 
     @property
     def delay(self) -> float | None:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, fields
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import cache, cached_property
 from typing import Annotated, Any, Literal
 
@@ -11,11 +11,13 @@ from schilda.llm.providers import PROVIDERS, Endpoint, find_endpoint
 
 FilePath = str | os.PathLike[str]
 
+# Ollama's default, and the smallest that local servers commonly have.
+LOCAL_CONTEXT = 4096
 _BOUNDS: dict[str, dict[str, Any]] = {
     "model": {"pattern": r"\S"},
     "api_key_env": {"pattern": r"^[A-Z_][A-Z0-9_]*$"},
     "timeout": {"gt": 0},
-    **{name: {"ge": 1} for name in ("per_request", "concurrency")},
+    **{name: {"ge": 1} for name in ("per_request", "concurrency", "max_tokens", "context_tokens")},
     **{
         name: {"ge": 0}
         for name in ("retries", "max_requests", "temperature", "max_cost", "input_price", "output_price")
@@ -43,7 +45,10 @@ class LLM:
             holds its key.
         method, context, wording, mixture_hint, explanations: How clusters are put to the model.
         per_request: Items in one request. By default each task chooses.
-        temperature: Left to the server unless given.
+        temperature, reasoning_effort: Left to the server unless given. An effort is a word such as "low".
+        max_tokens: The longest reply, with its hidden reasoning. By default 32,000 more than the answers need,
+            raised once if a reply is cut off.
+        context_tokens: The server's context, to which requests are sized. 4,096 is assumed of a local server.
         concurrency, timeout, retries: Requests under way at once, seconds for a whole request, and resends
             after a temporary fault.
         max_requests, max_cost: Limits on a run. `max_cost` needs both prices.
@@ -69,8 +74,11 @@ class LLM:
     explanations: bool = True
     per_request: int | None = None
     temperature: float | None = None
+    reasoning_effort: str | None = None
+    max_tokens: int | None = None
+    context_tokens: int | None = None
     concurrency: int = 64
-    timeout: float = 300.0
+    timeout: float = 900.0
     retries: int = 3
     max_requests: int = 1000
     max_cost: float | None = None
@@ -108,6 +116,11 @@ class LLM:
         return find_endpoint(self.model, self.base_url, self.api_key_env)
 
     @property
+    def planned_context(self) -> int | None:
+        is_small = self.endpoint.is_local or self.endpoint.is_ollama
+        return self.context_tokens or (LOCAL_CONTEXT if is_small else None)
+
+    @property
     def reply_files(self) -> tuple[FilePath, ...]:
         return (self.replies,) if isinstance(self.replies, str | os.PathLike) else tuple(self.replies)
 
@@ -142,23 +155,41 @@ class LLM:
             )
 
 
+def models_of(llm: Any) -> list[LLM]:
+    """The models that `annotate` was given: none, one, or a list for a consensus."""
+    if llm is None:
+        return []
+    models = [LLM.of(each) for each in (llm if isinstance(llm, list | tuple) else [llm])]
+    if not models:
+        raise InputError(f"{arg.llm} is an empty list. Name a model, or leave it out.")
+    if len({(each.endpoint, each.temperature, each.reasoning_effort) for each in models}) < len(models):
+        raise InputError(f"{arg.llm} names one model twice, which would give it two votes. Name each once.")
+    if len(models) > 1 and any(each.method == "paper" for each in models):
+        raise InputError(
+            f"The paper's method has one model. Name one, or leave out {arg('method', 'paper')}."
+        )
+    if any(each.max_cost is not None for each in models) and (
+        unpriced := [each.model for each in models if each.input_price is None]
+    ):
+        raise InputError(
+            f"{arg.max_cost} holds for all the models together, and {listed(unpriced)} has no prices. Give each "
+            f"{arg.input_price} and {arg.output_price}, which may be 0."
+        )
+    return [replace(each, dry_run=any(other.dry_run for other in models)) for each in models]
+
+
 @cache
 def _adapters() -> dict[str, Any]:
     """One pydantic validator for each setting. pydantic loads only once a model is named."""
     from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter
 
     finite = ConfigDict(allow_inf_nan=False)
-    return {
-        each.name: TypeAdapter(
-            Annotated[
-                each.type,
-                Field(**_BOUNDS.get(each.name, {})),
-                AfterValidator(_no_empty_path if each.name in _PATHS else lambda value: value),
-            ],
-            config=finite,
-        )
-        for each in fields(LLM)
-    }
+    adapters = {}
+    for each in fields(LLM):
+        checks = [AfterValidator(_no_empty_path)] if each.name in _PATHS else []
+        checked: Any = Annotated[each.type, Field(**_BOUNDS.get(each.name, {})), *checks]
+        adapters[each.name] = TypeAdapter(checked, config=finite)
+    return adapters
 
 
 def _no_empty_path(value: Any) -> Any:

@@ -186,7 +186,10 @@ def thirty_clusters():
 
 def test_the_default_is_cheap_even_when_every_cluster_is_disputed():
     wordy = label("neuron", reasoning="word " * 40, genes=["A"] * 5)
-    runs = {method: run(by_stage(propose=wordy), thirty_clusters(), method=method) for method in METHODS}
+    runs = {
+        method: run(by_stage(propose=wordy), thirty_clusters(), method=method, context_tokens=100_000)
+        for method in METHODS
+    }
     assert 4 * len(runs["default"][1]) <= len(runs["paper"][1]) == 24
     record = runs["default"][0].provenance["llm"]
     assert record["input_tokens"] + record["output_tokens"] <= 30 * 1500
@@ -222,7 +225,13 @@ def test_a_dry_run_sends_and_changes_nothing(method, capsys):
     cells = anndata.read_h5ad(BUNDLED.parent / "pancreas.h5ad")
     with ScriptedServer(CHAT) as server:
         llm = schilda.LLM(
-            "m", base_url=server.url, method=method, dry_run=True, input_price=1, output_price=4
+            "m",
+            base_url=server.url,
+            method=method,
+            dry_run=True,
+            context_tokens=100_000,
+            input_price=1,
+            output_price=4,
         )
         estimate = schilda.annotate(cells, groupby="cluster", llm=llm).provenance["llm"]["estimate"]
     assert not server.bodies and "hilda" not in cells.uns

@@ -27,3 +27,8 @@ def test_peoples_names_find_their_terms(label, name, whole):
 )
 def test_no_term_is_made_of_words_that_deny_it(label):
     assert nearest_term(label, schilda.load_graph().cell_types) is None
+
+
+def test_a_name_is_found_without_its_taxon():
+    ontology = schilda.load_graph().cell_types
+    assert ontology.ids[nearest_term("early embryonic cell", ontology)] == "CL:0000007"

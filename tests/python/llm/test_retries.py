@@ -8,7 +8,7 @@ from email.utils import formatdate
 import pytest
 
 from schilda.llm import retries
-from schilda.llm.budget import Budget
+from schilda.llm.budget import Budget, Usage
 from schilda.llm.dialect import Refused
 from schilda.llm.prompts import write_prompt
 from schilda.llm.responses import Response
@@ -61,7 +61,7 @@ def test_refused_parameters_are_given_up_once(refused, left):
         before = len(server.bodies)
         client.ask(TASK, {"later": "stage"})
     assert len(server.bodies) == before + 1
-    assert tuple(client.record()["parameters"].values()) == left
+    assert tuple(client.record()["parameters"].values()) == (*left, None)
 
 
 def test_an_error_in_a_list_is_read():
@@ -100,9 +100,9 @@ def test_temporary_faults_are_retried_a_bounded_number_of_times(fault, cause, pa
 
 @pytest.mark.parametrize("stall", [scripted.HANG, scripted.TRICKLE])
 def test_the_deadline_covers_the_whole_request(stall, pauses):
-    results, _, record = run(stall, timeout=0.2, retries=1)
+    results, _, record = run(stall, 1, timeout=0.2, retries=1)
     assert record["requests"] == 2
-    assert causes(results) == ["No reply came within the timeout of 0.2 s."] * 4
+    assert causes(results) == ["No reply came within the timeout of 0.2 s."]
 
 
 def test_a_rate_limit_is_waited_out(pauses):
@@ -114,7 +114,7 @@ def test_a_stop_ends_the_wait_of_other_requests():
     script = in_turn(scripted.rate_limited(100), scripted.delayed(0.1, scripted.BAD_KEY))
     results, server, _ = run(script, 8)
     assert len(server.bodies) == 2
-    assert ["refused access" in cause for cause in causes(results)] == [True] * 8
+    assert ["Check the key" in cause for cause in causes(results)] == [True] * 8
 
 
 def test_delays_are_read_in_every_form():
@@ -195,8 +195,10 @@ def test_content_in_parts_and_a_strange_finish_reason_are_read():
 )
 def test_room_for_reasoning_is_given_up_on_a_small_context(message):
     tight = error(400, message)
-    results, server, _ = run(lambda body: tight if body["max_tokens"] > 900 else GOOD(body))
-    assert (results, [len(ids) for ids in asked(server)]) == (shouted(4), [4, 4])
+    results, server, _ = run(lambda body: tight if body["max_tokens"] > 900 else GOOD(body), 8, concurrency=1)
+    assert results == shouted(8)
+    assert [len(ids) for ids in asked(server)] == [4] * 4
+    assert [body["max_tokens"] > 900 for body in server.bodies] == [True, True, False, False]
 
 
 def test_a_prompt_that_the_server_cut_is_asked_again_in_parts():
@@ -208,7 +210,7 @@ def test_a_prompt_that_the_server_cut_is_asked_again_in_parts():
     answer = scripted.answering(lambda item, text: {"word": "READ"})
     guess = scripted.answering(lambda item, text: {"word": "GUESSED"})
     with ScriptedServer(small_context) as server:
-        results = client_of(server).ask(TASK, dict.fromkeys("abcd", "gene " * 1000))
+        results = client_of(server, per_request=4).ask(TASK, dict.fromkeys("abcd", "gene " * 1000))
     assert [result.value.word for result in results.values()] == ["READ"] * 4
 
 
@@ -216,7 +218,7 @@ def test_a_cut_off_that_comes_as_an_error_gets_more_room_and_is_counted():
     spent = error(400, "Could not finish the message because max_tokens or model output limit was reached.")
     results, server, record = run(in_turn(spent, GOOD))
     first, second = (body["max_tokens"] for body in server.bodies)
-    assert (results, second) == (shouted(4), 3 * first)
+    assert results == shouted(4) and second > 2.9 * first
     assert record["output_tokens"] > first
     assert "cut off" in causes(run(spent, 1, cache=False)[0])[0]
 
@@ -306,7 +308,7 @@ def test_requests_that_a_rate_limit_keeps_turning_away_go_one_at_a_time(pauses):
 
     async def deliver_all():
         llm, server = LLM("ollama/any"), Crowded()
-        shared = retries.Sender(llm, Budget(llm))
+        shared = retries.Sender(llm, Usage(Budget([llm])))
         prompts = [write_prompt(TASK, {item: text}, {}, 1) for item, text in words(6).items()]
         return await asyncio.gather(*(shared.send(prompt, server) for prompt in prompts))
 

@@ -18,6 +18,7 @@ LOCAL = "http://localhost:9/v1"
         ("gpt-5", None, "gpt-5", "api.openai.com", "OPENAI_API_KEY"),
         ("o3", None, "o3", "api.openai.com", "OPENAI_API_KEY"),
         ("deepseek-chat", None, "deepseek-chat", "api.deepseek.com", "DEEPSEEK_API_KEY"),
+        ("deepseek-flash", None, "deepseek-flash", "api.deepseek.com", "DEEPSEEK_API_KEY"),
         ("gemini/gemma-3", None, "gemma-3", "googleapis.com/v1beta/openai", "GEMINI_API_KEY"),
         ("claude-next", None, "claude-next", "api.anthropic.com", "ANTHROPIC_API_KEY"),
         ("ollama/deepseek-r1:7b", None, "deepseek-r1:7b", "localhost:11434", None),

@@ -107,6 +107,31 @@ def wrapping(before, after, script):
     return lambda body: before + json.dumps(script(body)) + after
 
 
+def thinking(tokens, script):
+    """A model whose hidden reasoning takes so many tokens of the limit before it answers."""
+
+    def reasoner(body):
+        limit, read = body.get("max_tokens") or body["max_completion_tokens"], len(prompt_of(body)) // 4
+        text = json.dumps(script(body))
+        if (written := tokens + len(text) // 4) > limit:
+            return completion(None, "length", usage=(read, limit))
+        return completion(text, usage=(read, written))
+
+    return reasoner
+
+
+def ollama(script, confused, context=4096, thought=0):
+    """Answers as `confused` where prompt and reply overrun the context, and gives no other sign of it."""
+
+    def shifting(body):
+        read, written = len(prompt_of(body)) // 4, thought + len(json.dumps(script(body))) // 4
+        text = json.dumps((script if read + written <= context else confused)(body))
+        reply = completion(text, usage=(min(read, context), written))
+        return Http(body=reply.body | {"system_fingerprint": "fp_ollama"})
+
+    return shifting
+
+
 def rate_limited(seconds):
     return error(429, "Rate limit reached", {"Retry-After": str(seconds)})
 
@@ -141,14 +166,17 @@ def answer_batch(script, requests, replies):
 
 
 class ScriptedServer(ThreadingHTTPServer):
-    """Keeps each request's `bodies`, `headers` and `paths`. A script's exception is raised on leaving."""
+    """Keeps each request's `bodies`, `headers` and `paths`. A script's exception is raised on leaving.
+
+    `pages` holds what a GET of each path gives.
+    """
 
     request_queue_size = 256
     daemon_threads = False
 
-    def __init__(self, script):
+    def __init__(self, script, pages=None):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.script = script
+        self.script, self.pages = script, pages or {}
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.bodies, self.headers, self.paths, self.faults = [], [], [], []
         self.lock, self.closing = threading.Lock(), threading.Event()
@@ -167,6 +195,9 @@ class ScriptedServer(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     timeout = PATIENCE
+
+    def do_GET(self):
+        self._write(Http(body=self.server.pages[self.path]) if self.path in self.server.pages else Http(404))
 
     def do_POST(self):
         server = self.server
