@@ -14,6 +14,10 @@ test_that("a result of format 1 opens", {
     table <- hilda_results(seu)
     expect_identical(table$cl_id[table$cluster == "B"], "CL:0000236")
     expect_match(hilda_explain(seu, "B"), "MS4A1", all = FALSE)
+    expect_identical(table$label[table$cluster == "B"], "B cell")
+    seu <- hilda_roll_up(seu)
+    expect_setequal(levels(seu$hilda_label), table$label)
+    expect_match(hilda_explain(seu, "B"), "MS4A1", all = FALSE)
 })
 
 test_that("a newer result is refused", {

@@ -11,7 +11,10 @@ test_that("counts alone get the command's labels, and nothing else changes", {
     ductal <- out$cell_type == "pancreatic ductal cell"
     expect_match(out$hilda_cell_type[ductal], "duct")
 
-    added <- c("cell_type", "cl_id", "lineage", "confidence", "status")
+    added <- c(
+        "cell_type", "cl_id", "lineage", "confidence", "status",
+        "label", "short_name", "state"
+    )
     expect_named(out[[]], c(names(seu[[]]), paste0("hilda_", added)))
     out@meta.data[paste0("hilda_", added)] <- NULL
     out@misc <- seu@misc

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import asdict, replace
+from functools import partial
 
 from schilda.annotation.decide.calls import decide
 from schilda.annotation.decide.graph_decider import GraphDecider
@@ -9,13 +10,14 @@ from schilda.annotation.decide.look_alikes import with_look_alikes
 from schilda.annotation.decide.scores import Scores, score_candidates
 from schilda.annotation.decide.weights import Weights, fitted
 from schilda.annotation.explain.facts import Facts
+from schilda.annotation.explain.label_genes import distinguishing_genes
 from schilda.annotation.explain.table import result_table, supporting_genes
 from schilda.annotation.markers import Markers
 from schilda.annotation.observations import observe
 from schilda.annotation.options import Options
 from schilda.graph.knowledge import Graph
 from schilda.llm.settings import LLM
-from schilda.result.result import DryRun, Result
+from schilda.result.result import DryRun, Result, labelled
 from schilda.version import __version__
 
 logger = logging.getLogger(__name__)
@@ -55,4 +57,5 @@ def annotate_markers(
     supporting = supporting_genes(scores, calls)
     table = result_table(scores, calls, supporting, markers.sizes)
     dry_run = DryRun(**record["estimate"]) if record and llm and llm.dry_run else None
-    return Result(table, Facts(scores, calls, markers, supporting), provenance, dry_run)
+    result = Result(table, Facts(scores, calls, markers, supporting), provenance, dry_run)
+    return labelled(result, graph.cell_types, partial(distinguishing_genes, markers, clusters, graph))

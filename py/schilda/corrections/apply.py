@@ -10,7 +10,7 @@ from schilda.errors import InputError
 from schilda.graph.knowledge import Graph
 from schilda.result.columns import term_columns
 from schilda.result.history import USER, corrections_in, with_corrections
-from schilda.result.result import Result, Row, tidy
+from schilda.result.result import Result, Row, labelled, tidy
 
 logger = logging.getLogger(__name__)
 
@@ -27,6 +27,7 @@ _OF_THE_OLD_LABEL = (
     "runner_up",
     "free_text",
     "reason",
+    "label_gene",
 )
 
 
@@ -62,7 +63,8 @@ def corrected(result: Result, edits: Mapping[str, Edit], graph: Graph) -> Result
             logger.info(
                 "Cluster %r is now %r; it was %r.", cluster, rows[cluster]["cell_type"], before["cell_type"]
             )
-    return Result(tidy(list(rows.values())), evidence, with_corrections(result.provenance, history))
+    revised = Result(tidy(list(rows.values())), evidence, with_corrections(result.provenance, history))
+    return labelled(revised, ontology)
 
 
 def _confirmed(row: Row, facts: Mapping[str, Any]) -> tuple[Row, dict[str, Any]]:

@@ -13,7 +13,7 @@ from schilda.errors import InputError, arg, listed, worded
 from schilda.result.container import Container
 from schilda.result.history import USER
 from schilda.result.levels import CELLXGENE, CELLXGENE_UNKNOWN, cell_columns
-from schilda.result.result import PER_CELL, Result
+from schilda.result.result import FOR_FIGURES, PER_CELL, Result
 from schilda.result.runs import Run, find_run, holds, table_rows
 
 
@@ -24,6 +24,7 @@ class Changes:
     values: the columns to set, by their names in the object.
     rows: each cell's row of `values`.
     dropped: the columns to delete.
+    colours: for some columns, the colour of each category.
     """
 
     key: str
@@ -31,12 +32,13 @@ class Changes:
     values: pd.DataFrame
     rows: np.ndarray
     dropped: list[str]
+    colours: dict[str, dict[str, str]]
 
 
 def check_key(key: str, groupby: str | None = None) -> None:
     if not isinstance(key, str) or not key.strip(" .") or "/" in key:
         raise InputError(f'{arg.key_added} is {key!r}. Give a name with no slash, such as "hilda" or "fine".')
-    if groupby in [f"{key}_{column}" for column in PER_CELL]:
+    if groupby in [f"{key}_{column}" for column in (*PER_CELL, *FOR_FIGURES)]:
         raise InputError(
             f"The result would overwrite {groupby!r}, which holds the groups. Give another {arg.key_added}."
         )
@@ -44,9 +46,9 @@ def check_key(key: str, groupby: str | None = None) -> None:
 
 def check_room(container: Container, key: str) -> None:
     """Only an earlier result may be replaced."""
-    taken = [name for column in PER_CELL if (name := f"{key}_{column}") in container.columns]
+    taken = [name for column in (*PER_CELL, *FOR_FIGURES) if (name := f"{key}_{column}") in container.columns]
     # Concatenating or converting an object keeps a result's columns and drops its entry.
-    if key == "hilda" or len(taken) == len(PER_CELL):
+    if key == "hilda" or all(f"{key}_{column}" in taken for column in PER_CELL):
         taken = []
     places = [worded(f"obs[{name!r}]", r=repr(name)) for name in taken]
     places += [_entry(key)] * (key in container.entries)
@@ -100,7 +102,7 @@ def for_revision(container: Container, result: Result, key: str, overwrite_colum
     """For a result that was corrected or rolled up."""
     run = revisable_run(container, key)
     ours = _unedited(container, run)
-    derived = cell_columns(result, key).values()
+    derived = [*(f"{key}_{column}" for column in FOR_FIGURES), *cell_columns(result, key).values()]
     taken = [name for name in derived if name in container.columns and name not in ours]
     if taken and not overwrite_columns:
         raise InputError(
@@ -135,13 +137,33 @@ def _changes(container: Container, result: Result, key: str, clusters: pd.Catego
     values = _cell_values(result, key)
     kept = {*values, result.provenance["groupby"]}
     dropped = [name for name in _derived_earlier(container, key) if name not in kept]
-    return Changes(key, result, values, rows % len(values), dropped)
+    in_legend = result.table.sort_values("label_order")
+    # A name that several clusters share takes the colour of the first.
+    colours = {
+        name: dict(in_legend[[column, "colour"]].drop_duplicates(column).to_numpy())
+        for column, name in _column_names(result, key).items()
+        if _is_figure_name(result, column)
+    }
+    return Changes(key, result, values, rows % len(values), dropped, colours)
+
+
+def _column_names(result: Result, key: str) -> dict[str, str]:
+    return {column: f"{key}_{column}" for column in (*PER_CELL, *FOR_FIGURES)} | cell_columns(result, key)
+
+
+def _is_figure_name(result: Result, column: str) -> bool:
+    levels = result.provenance.get("levels") or ()
+    return column in ("label", "short_name", *(f"{level}_short_name" for level in levels))
 
 
 def _cell_values(result: Result, key: str) -> pd.DataFrame:
     """A row for each cluster, and a last one for cells that have none."""
-    names = {column: f"{key}_{column}" for column in PER_CELL} | cell_columns(result, key)
+    names = _column_names(result, key)
     values = result.table[list(names)].reindex(range(len(result.table) + 1))
+    in_legend = result.table.sort_values("label_order")
+    for column in names:
+        if column == "state" or _is_figure_name(result, column):
+            values[column] = pd.Categorical(values[column], in_legend[column].dropna().unique())
     if CELLXGENE in values:
         values.loc[len(result.table), CELLXGENE] = CELLXGENE_UNKNOWN
     return values.rename(columns=names)
@@ -158,20 +180,29 @@ def _unedited(container: Container, run: Run) -> list[str]:
 def _derived_earlier(container: Container, key: str) -> list[str]:
     """The columns that followed from an earlier result's labels, which would contradict new ones.
 
-    The cells may have new clusters by now, so their rows are found by their labels.
+    The cells may have new clusters by now, so a column is known by the values that it has beside the labels.
     """
     labels = f"{key}_cell_type"
     with suppress(KeyError, InputError):
         earlier = container.runs[key]()
         names = [name for name in cell_columns(earlier, key).values() if name in container.columns]
         if names and labels in container.columns:
-            values = _cell_values(earlier, key).drop_duplicates(labels)
-            held = container.read_column(labels)
-            rows = np.append(pd.Index(values[labels]).get_indexer(held.categories), len(values) - 1)[
-                held.codes
+            values = _cell_values(earlier, key)
+            return [
+                name for name in names if _pairs(container, labels, name) <= _pairs_in(values, labels, name)
             ]
-            return [name for name in names if holds(container.read_column(name), values[name], rows)]
     return []
+
+
+def _pairs(container: Container, first: str, second: str) -> set[tuple[object, ...]]:
+    return _pairs_in(
+        pd.DataFrame({name: container.read_column(name) for name in (first, second)}), first, second
+    )
+
+
+def _pairs_in(table: pd.DataFrame, first: str, second: str) -> set[tuple[object, ...]]:
+    distinct = table[[first, second]].drop_duplicates().astype(object)
+    return set(map(tuple, distinct.where(distinct.notna(), None).to_numpy()))
 
 
 def _entry(key: str) -> str:

@@ -6,7 +6,9 @@ from typing import Any
 from schilda.errors import InputError, listed
 from schilda.graph.free_text import nearest_term
 from schilda.graph.ontology import Ontology, name_key
-from schilda.result.result import UNKNOWN
+
+UNKNOWN = "Unknown"
+Row = dict[str, Any]
 
 
 def term_columns(ontology: Ontology, term: int | None, lineage: int | None) -> dict[str, str | None]:

@@ -11,7 +11,9 @@ from typing import Any
 from schilda.errors import InputError, listed
 from schilda.graph.ontology import Ontology
 from schilda.result.columns import exact_term, placed_at
+from schilda.result.labels import DOUBLET, states_of
 from schilda.result.result import Result, Row, tidy
+from schilda.result.short_names import short_name
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +26,7 @@ _FORBIDDEN = {None, "CL:0000255", "CL:0000257", "CL:0000548", "CL:0000000"}
 
 def with_level(result: Result, to: str | Iterable[str], name: str, ontology: Ontology) -> Result:
     levels = result.provenance.get("levels") or {}
-    columns = (name, f"{name}_cl_id")
+    columns = (name, f"{name}_cl_id", f"{name}_short_name")
     taken = name not in levels and {*columns} & {*result.table, CELLXGENE}
     if taken or not re.fullmatch(r"\w+", str(name)):
         raise InputError(
@@ -62,6 +64,11 @@ def refreshed(result: Result, ontology: Ontology) -> Result:
         place = placed_at(row, result.evidence[row["cluster"]])
         for name, ids in (result.provenance.get("levels") or {}).items():
             row[name], row[f"{name}_cl_id"] = _coarser(row, place, ids, ontology)
+            term = ontology.index.get(row[f"{name}_cl_id"])
+            is_coarser = row[name] != row["cell_type"] and DOUBLET not in states_of(row)
+            row[f"{name}_short_name"] = (
+                short_name(term, ontology) if term is not None and is_coarser else row["short_name"]
+            )
         if CELLXGENE in cell_columns(result, ""):
             row[CELLXGENE] = CELLXGENE_UNKNOWN if place in _FORBIDDEN else place
     return Result(tidy(rows), result.evidence, result.provenance)

@@ -1,21 +1,32 @@
 """Labels with their evidence and provenance, as plain data that outlives the graph that made them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from schilda.errors import InputError, arg, listed
+from schilda.errors import InputError, arg, check_version, listed
+from schilda.graph.knowledge import load_graph
+from schilda.graph.ontology import Ontology
+from schilda.result.columns import UNKNOWN as UNKNOWN
+from schilda.result.columns import Row as Row
 from schilda.result.explanation import Explanation
 from schilda.result.history import renamed_corrections
+from schilda.result.labels import GeneRanking, by_marker_rank, with_labels
 
-FORMAT_VERSION = 1
-UNKNOWN = "Unknown"
-Row = dict[str, Any]
-NUMBERS = ("confidence", "lineage_confidence", "n_cells")
+# 2 added the columns of result/labels.py.
+FORMAT_VERSION = 2
+NUMBERS = {
+    "confidence": "float64",
+    "lineage_confidence": "float64",
+    "n_cells": "Int64",
+    "label_order": "Int64",
+}
 # The columns that an annotated object gains for each cell, after the key and an underscore.
 PER_CELL = ("cell_type", "cl_id", "lineage", "confidence", "status")
+FOR_FIGURES = ("label", "short_name", "state")
 
 
 @dataclass(frozen=True)
@@ -112,9 +123,10 @@ class Result:
             table = tidy(stored["table"])
             if absent := [name for name in ("cluster", "cell_type", "cl_id") if name not in table]:
                 raise ValueError(f"its table has no {listed(absent)}")
-        except (TypeError, ValueError, OverflowError) as error:
+            result = cls(table, stored["evidence"], stored["provenance"])
+            return labelled(result, load_graph().cell_types) if stored["format_version"] == 1 else result
+        except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise InputError(f"The stored result is damaged ({error}). Annotate the data again.") from error
-        return cls(table, stored["evidence"], stored["provenance"])
 
     def summary(self, most: int | None = 60) -> str:
         """The table's main columns, aligned for a terminal.
@@ -124,7 +136,7 @@ class Result:
         """
         shown = _records(self.table if most is None else self.table.head(most))
         rows = [
-            ("cluster", "cell type", "id", "confidence", "status", "markers"),
+            ("cluster", "label", "cell type", "id", "confidence", "status", "markers"),
             *map(self._summary_row, shown),
         ]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -138,6 +150,7 @@ class Result:
         genes = " ".join(each["gene"] for each in self.evidence[row["cluster"]]["supporting"][:4])
         cells = (
             row["cluster"],
+            row["label"],
             f"{label} ({row['state']})" if row["state"] else label,
             row["cl_id"] or "",
             "" if row["cell_type"] == UNKNOWN or row["confidence"] is None else f"{row['confidence']:.2f}",
@@ -150,22 +163,25 @@ class Result:
         return self.summary()
 
     def _repr_html_(self) -> str:
-        columns = ["cluster", "cell_type", "cl_id", "lineage", "confidence", "status", "supporting_genes"]
+        columns = ["cluster", "label", "cell_type", "cl_id", "confidence", "status", "supporting_genes"]
         return str(self.table[columns].to_html(index=False, na_rep="", float_format="{:.2f}".format))
 
 
 def check_format(version: Any) -> None:
-    if version not in range(1, FORMAT_VERSION + 1):
-        raise InputError(
-            f"The stored result has format {version}, and this release reads up to {FORMAT_VERSION}. Upgrade schilda."
-        )
+    check_version("The stored result", version, FORMAT_VERSION)
+
+
+def labelled(result: Result, ontology: Ontology, ranking: GeneRanking | None = None) -> Result:
+    """With the names, order and colours for figures that its types now call for."""
+    ranking = ranking or partial(by_marker_rank, lambda cluster: result.evidence[cluster]["markers"])
+    return replace(result, table=tidy(with_labels(_records(result.table), ontology, ranking)))
 
 
 def tidy(rows: Any) -> pd.DataFrame:
     """Numbers as floats, and text as Python strings with None where it is missing."""
     table = pd.DataFrame(rows).reset_index(drop=True).astype(object)
     table = table.where(table.notna(), None)
-    return table.astype({name: "Int64" if name == "n_cells" else float for name in NUMBERS if name in table})
+    return table.astype({name: kind for name, kind in NUMBERS.items() if name in table})
 
 
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:

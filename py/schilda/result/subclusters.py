@@ -15,7 +15,7 @@ from schilda.result.container import Container
 from schilda.result.dots import deciding_genes_of, read_levels, stored_levels
 from schilda.result.history import USER, corrections_in, with_corrections
 from schilda.result.levels import cell_columns
-from schilda.result.result import Result, tidy
+from schilda.result.result import Result, labelled, tidy
 from schilda.result.runs import Run, own_key, read_run
 
 logger = logging.getLogger(__name__)
@@ -39,7 +39,7 @@ def merge(
     first = read_run(whole, key or (key_added if is_merged(whole, key_added) else "hilda"))
     second = read_run(subset, subset_key or own_key(subset))
     by_cell = pd.Series(first.cell_clusters().set_categories(first.result.table.cluster), whole.cell_names())
-    named, names = split_clusters(by_cell, _labelled(second, subset), name)
+    named, names = split_clusters(by_cell, _known_clusters(second, subset), name)
     result = merged(first.result, second.result, names, named.rename(f"{key_added}_cluster"))
     clusters = pd.Categorical(named)
     if not read_levels(first.result, "mean").empty:
@@ -50,7 +50,7 @@ def merge(
     return result, clusters
 
 
-def _labelled(run: Run, subset: Container) -> pd.Series:
+def _known_clusters(run: Run, subset: Container) -> pd.Series:
     """That a subcluster's markers say nothing is no reason to lose the label that its cells had."""
     table = run.result.table
     clusters = pd.Series(run.cell_clusters().set_categories(table.cluster), subset.cell_names())
@@ -97,7 +97,8 @@ def merged(whole: Result, subset: Result, names: Mapping[str, str], clusters: pd
     }
     provenance = with_corrections(provenance, [*corrections_in(first), *corrections_in(second)])
     table = tidy([rows[cluster] | {"n_cells": size} for cluster, size in sizes.items()])
-    return Result(table, {cluster: evidence[cluster] for cluster in sizes.index}, provenance)
+    result = Result(table, {cluster: evidence[cluster] for cluster in sizes.index}, provenance)
+    return labelled(result, load_graph().cell_types)
 
 
 def with_dots(result: Result, detection: pd.DataFrame | None, expression: pd.DataFrame | None) -> Result:
@@ -145,8 +146,10 @@ def _without_levels(result: Result) -> Result:
         name: each for name, each in result.provenance.items() if name not in ("levels", "cell_columns")
     }
     history = corrections_in(provenance)
+    levels = result.provenance.get("levels") or ()
+    derived = [*cell_columns(result, ""), *(f"{name}_short_name" for name in levels)]
     provenance = with_corrections(
         provenance, ({**each, "evidence": each["evidence"] | {"dots": []}} for each in history)
     )
     evidence: dict[str, Any] = {cluster: facts | {"dots": []} for cluster, facts in result.evidence.items()}
-    return Result(result.table.drop(columns=list(cell_columns(result, ""))), evidence, provenance)
+    return Result(result.table.drop(columns=derived, errors="ignore"), evidence, provenance)

@@ -45,7 +45,9 @@ def test_a_correction_is_recorded_and_the_rest_is_kept(label):
     assert after.provenance["corrections"] == [
         {"cluster": "1", "before": before.row(1), "evidence": before.evidence["1"]}
     ]
-    assert_frame_equal(after.table.drop(1), before.table.drop(1))
+    assert_frame_equal(
+        *(each.table.drop(index=1, columns=["label_order", "colour"]) for each in (after, before))
+    )
     assert json.dumps(before.to_dict()) == copy
 
 

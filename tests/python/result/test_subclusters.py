@@ -74,7 +74,7 @@ def test_what_cannot_be_merged_changes_nothing(whole):
     renamed.obs_names = renamed.obs_names + "-1"
     annotate(twice, groupby="cluster", key_added="again")
     whole.obs["mine_cluster"] = "mine"
-    before = whole.obs.copy()
+    before, entries = whole.obs.copy(), list(whole.uns)
     for part, options, message in [
         (renamed, {}, "38 of the subset's 38 cells are not in the whole"),
         (whole[:40].copy(), {}, "no run of its own"),
@@ -85,7 +85,7 @@ def test_what_cannot_be_merged_changes_nothing(whole):
         with pytest.raises(InputError, match=message):
             merge_subclusters(whole, part, **options)
     pd.testing.assert_frame_equal(whole.obs, before)
-    assert list(whole.uns) == ["hilda"]
+    assert list(whole.uns) == entries
 
 
 def test_the_command_gives_what_python_does(whole, tmp_path):

@@ -41,7 +41,8 @@ def write_cells(adata: anndata.AnnData, path: Path) -> None:
             _replace(file, "obs", adata.obs)
             if "uns" not in file:
                 write_elem(file, "uns", {})
-            for key in stored_keys(adata):
+            colours = [key for name in adata.obs if (key := f"{name}_colors") in adata.uns]
+            for key in (*stored_keys(adata), *colours):
                 _replace(file["uns"], key, adata.uns[key])
 
 

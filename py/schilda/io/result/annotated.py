@@ -43,11 +43,17 @@ def check_changeable(adata: "AnnData") -> None:
 
 def apply_changes(adata: "AnnData", changes: Changes) -> None:
     check_changeable(adata)
+    users = [name for name in changes.colours if _has_users_colours(adata, name, changes.key)]
     for name, column in _storable(changes.values).items():
         values: Any = column.array[changes.rows]
         set_column(adata, str(name), values.remove_unused_categories() if hasattr(column, "cat") else values)
     for name in changes.dropped:
         del adata.obs[name]
+        adata.uns.pop(f"{name}_colors", None)
+    for name, colours in changes.colours.items():
+        categories = adata.obs[name].cat.categories
+        if name not in users or len(adata.uns[f"{name}_colors"]) < len(categories):
+            adata.uns[f"{name}_colors"] = [colours[category] for category in categories]
     stored = changes.result.to_dict()
     adata.uns[changes.key] = {
         "format_version": stored["format_version"],
@@ -56,6 +62,13 @@ def apply_changes(adata: "AnnData", changes: Changes) -> None:
         "evidence": json.dumps(stored["evidence"]),
         "provenance": json.dumps(stored["provenance"]),
     }
+
+
+def _has_users_colours(adata: "AnnData", name: str, key: str) -> bool:
+    table = adata.uns[key].get("table") if key in stored_keys(adata) else None
+    if not isinstance(table, pd.DataFrame) or "colour" not in table:
+        return False
+    return not set(adata.uns.get(f"{name}_colors", ())) <= set(table.colour)
 
 
 def set_column(adata: "AnnData", name: str, values: Any) -> None:

@@ -135,7 +135,8 @@ def _predictions(table: pd.DataFrame, by: str | None, role: str) -> pd.DataFrame
 
 def _labels(table: pd.DataFrame, wanted: tuple[str, ...], by: str | None, role: str) -> pd.DataFrame:
     """Each row's label is the first of the `wanted` columns that it fills, so an id wins over a name."""
-    names = [name for name in table if name != by]
+    # A result's `label` is for figures, and may hold a gene.
+    names = [name for name in table if name != by and not (name == "label" and "label_order" in table)]
     keyed = {name_key(str(name)): name for name in reversed(names)}
     labels = [keyed[key] for key in map(name_key, wanted) if key in keyed]
     others = [name for name in names if name not in labels]

@@ -38,7 +38,7 @@ def test_a_result_survives_the_disk(clusters, tmp_path):
 def test_cells_with_no_cluster_get_no_label():
     cells = blood_cells([0, 1, np.nan])
     assert annotate(cells, groupby="cluster").table.cluster.tolist() == ["0", "1"]
-    assert cells.obs.filter(like="hilda").isna().sum(axis=1).tolist() == [0] * 40 + [5] * 20
+    assert cells.obs.filter(like="hilda").isna().sum(axis=1).tolist() == [1] * 40 + [8] * 20
 
 
 def test_a_tiny_cluster_is_unknown_with_the_reason():
