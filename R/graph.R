@@ -11,7 +11,7 @@
 #' @return A reference to the graph, as plain data. Its element `info` has the
 #'   name, version, rows per table and sources at the time of opening.
 #' @examples
-#' graph <- hilda_graph(without = "hpa")
+#' graph <- hilda_graph(without = "cellmarker")
 #' graph
 #' annotate_hilda(list(a = c("MS4A1", "CD79A", "CD19")), graph = graph)
 #' @export

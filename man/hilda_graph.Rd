@@ -22,7 +22,7 @@ is downloaded once for each version. The login comes from the environment
 variables \code{NEO4J_USERNAME} and \code{NEO4J_PASSWORD}, and is never stored.
 }
 \examples{
-graph <- hilda_graph(without = "hpa")
+graph <- hilda_graph(without = "cellmarker")
 graph
 annotate_hilda(list(a = c("MS4A1", "CD79A", "CD19")), graph = graph)
 }

@@ -4,13 +4,14 @@ from collections.abc import Callable, Collection, Mapping
 
 import pandas as pd
 
-from knowledge.recipe import cellmarker, consensus, hpa, msigdb, ontologies, organs, pegasus, uhaf, written
+from knowledge.recipe import cellmarker, consensus, derived_edges, msigdb, ontologies, organs, written
 from knowledge.recipe.carriers import Carriers
 from knowledge.recipe.genes import Genes
 from knowledge.recipe.materials import Materials, Tables
 from knowledge.recipe.ontologies import Ontology
+from knowledge.recipe.orthologs import other_species_names
 from knowledge.recipe.positions import gene_positions
-from schilda.build import profiles
+from knowledge.recipe.same_types import chosen_terms, merge_same_types
 from schilda.build.tables import stack
 from schilda.progress import track
 
@@ -20,10 +21,7 @@ READERS: dict[str, Callable[[Materials], Tables]] = {
     "organs": organs.read,
     "cellconsensus": consensus.read,
     "cellmarker": cellmarker.read,
-    "hpa": hpa.read,
     "msigdb_c8": msigdb.cell_type_signatures,
-    "pegasus": pegasus.read,
-    "uhaf": uhaf.read,
     "go": msigdb.biological_processes,
     "reactome": msigdb.reactome_pathways,
 }
@@ -40,9 +38,18 @@ def gather(carriers: Carriers, sources: Mapping[str, Mapping[str, str]]) -> Mate
 def assemble(materials: Materials, without: Collection[str] = ()) -> Tables:
     wanted = [source for source in READERS if source not in without]
     parts = {source: READERS[source](materials) for source in track(wanted, "Reading sources")}
-    _add_derived_edges(parts, materials)
+    chosen = chosen_terms(materials.cell_types)
+    parts = {
+        source: merge_same_types(tables, chosen, materials.cell_types) for source, tables in parts.items()
+    }
+    _add_derived_edges(parts)
     if "orthologs" not in without:
-        parts["orthologs"] = {"ortholog_of": materials.genes.orthologs}
+        parts["orthologs"] = {
+            "ortholog_of": materials.genes.orthologs,
+            "external_names": other_species_names(
+                materials.carriers, materials.genes.current, materials.genes.orthologs
+            ),
+        }
     genes = materials.genes.nodes(_values(parts, "gene", "partner", "mouse", "human"))
     tissues = _values(parts, "tissue") | ontologies.sampled_tissues(materials.carriers)
     parts["gencode"] = {
@@ -51,24 +58,22 @@ def assemble(materials: Materials, without: Collection[str] = ()) -> Tables:
         "gene_positions": gene_positions(materials.carriers, genes),
     }
     if "ncbi" not in without:
-        parts["ncbi"] = {"gene_names": materials.genes.other_symbols(genes["id"])}
+        parts["ncbi"] = {
+            "gene_names": materials.genes.other_symbols(genes["id"]),
+            "external_names": materials.genes.entrez_ids(genes["id"]),
+        }
     parts["cell_ontology"] = ontologies.cell_type_tables(materials.cell_types)
     parts["uberon"] = ontologies.tissue_tables(materials.tissues, tissues)
     return stack(parts)
 
 
-def _add_derived_edges(parts: Mapping[str, Tables], materials: Materials) -> None:
+def _add_derived_edges(parts: Mapping[str, Tables]) -> None:
     members = [tables["participates_in"] for tables in parts.values() if "participates_in" in tables]
     pathways = pd.concat(members) if members else pd.DataFrame(columns=["gene", "pathway"])
-    if "hpa" in parts:
-        types = materials.mapping("hpa")["cell_type"]
-        expression = hpa.expression(materials).T.groupby(types).mean().T
-        parts["hpa"]["has_activity_in"] = profiles.activity_from_expression(expression, pathways)
-        parts["hpa"]["coexpressed_in"] = profiles.coexpression_from_expression(expression)
     for source in parts.keys() & {"schilda", "cellconsensus"}:
         markers = parts[source]["marker_of"].query("species == 'human' and weight > 0")
-        parts[source]["has_activity_in"] = profiles.activity_from_markers(markers, pathways)
-        parts[source]["coexpressed_in"] = profiles.coexpression_from_markers(markers)
+        parts[source]["has_activity_in"] = derived_edges.activity_from_markers(markers, pathways)
+        parts[source]["coexpressed_in"] = derived_edges.coexpression_from_markers(markers)
 
 
 def _values(parts: Mapping[str, Tables], *columns: str) -> set[str]:

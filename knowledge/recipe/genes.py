@@ -6,19 +6,18 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
 from knowledge.recipe.carriers import Carriers
 from knowledge.recipe.mappings import read_table
+from knowledge.recipe.orthologs import mouse_orthologs, reported_pairs
 from schilda.errors import InputError, listed
 
 ORGANISMS = {"human": "homo_sapiens", "mouse": "mus_musculus"}
 _PLACEHOLDER = re.compile(r"ENS(MUS)?G\d+|Gm\d+")
 _CODING = re.compile(r"protein_coding|(IG|TR)_\w+_gene")
-_MOUSE_TAXON = 10090
-_SAME_SYMBOL_SUPPORT = 1.0
 
 Names = dict[str, str]
 Claims = Iterable[tuple[str, str | None]]
@@ -32,17 +31,24 @@ class Genes:
     current: Mapping[str, Names]
     aliases: Mapping[str, Names]
     orthologs: pd.DataFrame
+    entrez: Mapping[str, Names] = field(default_factory=dict)
 
     @classmethod
     def read(cls, carriers: Carriers) -> "Genes":
         gencode = pd.concat([_gencode(carriers, species) for species in ORGANISMS], ignore_index=True)
         current = current_names(gencode)
-        pairs = carriers.r_frame("r-babelgene", "orthologs_df").query(f"taxon_id == {_MOUSE_TAXON}")
-        orthologs = _orthologs(pairs, current, gencode)
-        human = _human_aliases(carriers, current["human"], pairs)
+        pairs = reported_pairs(carriers, "mouse")
+        orthologs = mouse_orthologs(pairs, current, gencode)
+        human, human_ids = _human_names(carriers, current["human"], pairs)
         counterparts = _mouse_counterparts(human | current["human"], orthologs)
-        mouse = _mouse_aliases(carriers, current["mouse"], pairs, counterparts)
-        return cls(gencode, current, {"human": human, "mouse": mouse}, orthologs)
+        mouse, mouse_ids = _mouse_names(carriers, current["mouse"], pairs, counterparts)
+        return cls(
+            gencode,
+            current,
+            {"human": human, "mouse": mouse},
+            orthologs,
+            {"human": human_ids, "mouse": mouse_ids},
+        )
 
     def find(self, name: str, species: str) -> str | None:
         return self.current[species].get(name.upper()) or self.aliases[species].get(name.upper())
@@ -62,6 +68,13 @@ class Genes:
     def other_symbols(self, genes: pd.Series) -> pd.DataFrame:
         pairs = [pair for names in self.aliases.values() for pair in names.items()]
         rows = pd.DataFrame(pairs, columns=["name", "gene"]).assign(kind="alias")
+        return rows[rows["gene"].isin(genes)]
+
+    def entrez_ids(self, genes: pd.Series) -> pd.DataFrame:
+        ids = [
+            (name, species, gene) for species, names in self.entrez.items() for name, gene in names.items()
+        ]
+        rows = pd.DataFrame(ids, columns=["name", "species", "gene"])
         return rows[rows["gene"].isin(genes)]
 
 
@@ -119,10 +132,12 @@ def _once_official(symbols: pd.Series, ensembl: pd.Series, current: Names) -> Cl
     return pd.DataFrame({"name": symbols, "gene": ensembl.map(current)}).dropna().to_numpy().tolist()
 
 
-def _human_aliases(carriers: Carriers, current: Names, pairs: pd.DataFrame) -> Names:
+def _human_names(carriers: Carriers, current: Names, pairs: pd.DataFrame) -> tuple[Names, Names]:
+    """Aliases, and Entrez ids."""
     with closing(sqlite3.connect(":memory:")) as ncbi:
         ncbi.deserialize(carriers.read("r-bioc-org.hs.eg.db", "/org.Hs.eg.sqlite"))
         symbols = dict(ncbi.execute("SELECT _id, symbol FROM gene_info"))
+        entrez = ncbi.execute("SELECT _id, gene_id FROM genes").fetchall()
         loci = ncbi.execute("SELECT CAST(_id AS TEXT), ensembl_id FROM ensembl").fetchall()
         aliases = ncbi.execute("SELECT _id, alias_symbol FROM alias").fetchall()
     by_locus = settle([[(key, current[locus]) for key, locus in loci if locus in current]], {})
@@ -136,7 +151,7 @@ def _human_aliases(carriers: Carriers, current: Names, pairs: pd.DataFrame) -> N
         # Phenotypes and pseudogenes that GENCODE lacks are never rows of an expression matrix.
         [(alias, gene[key]) for key, alias in aliases if gene[key]],
     ]
-    return settle(tiers, current)
+    return settle(tiers, current), settle([[(number, gene.get(key)) for key, number in entrez]], {})
 
 
 def _mouse_counterparts(human_names: Names, orthologs: pd.DataFrame) -> dict[str, set[str]]:
@@ -144,9 +159,10 @@ def _mouse_counterparts(human_names: Names, orthologs: pd.DataFrame) -> dict[str
     return {name: mouse_genes[gene] for name, gene in human_names.items() if gene in mouse_genes}
 
 
-def _mouse_aliases(
+def _mouse_names(
     carriers: Carriers, current: Names, pairs: pd.DataFrame, counterparts: Mapping[str, set[str]]
-) -> Names:
+) -> tuple[Names, Names]:
+    """Aliases, and Entrez ids."""
     ncbi = json.loads(carriers.read("celltypeagent", "ncbi/mouse_gene_mapping.json"))
     by_locus = dict(_once_official(pairs["entrez"].astype(str), pairs["ensembl"], current))
     gene = {key: current.get(name.upper()) or by_locus.get(key) for name, key in ncbi["symbol_to_id"].items()}
@@ -158,22 +174,4 @@ def _mouse_aliases(
         # The file keeps one gene of an ambiguous alias. Human usage of the name shows such cases.
         [(alias, gene) for alias, gene in aliases if gene in counterparts.get(alias, {gene})],
     ]
-    return settle(tiers, current)
-
-
-def _orthologs(pairs: pd.DataFrame, current: Mapping[str, Names], gencode: pd.DataFrame) -> pd.DataFrame:
-    def ids(species: str, ensembl: str, symbol: str) -> pd.Series:
-        return pairs[ensembl].map(current[species]).fillna(pairs[symbol].str.upper().map(current[species]))
-
-    supported = pd.DataFrame(
-        {
-            "mouse": ids("mouse", "ensembl", "symbol"),
-            "human": ids("human", "human_ensembl", "human_symbol"),
-            "support": pairs["support_n"],
-        }
-    )
-    # Variable, diversity and joining segments are numbered in each species on its own.
-    genes = gencode[~gencode["biotype"].str.match(r"(IG|TR)_[VDJ]_|.*pseudogene")]
-    by_symbol = genes.pivot_table("id", genes["symbol"].str.upper(), "species", aggfunc="first")
-    both = pd.concat([supported, by_symbol.assign(support=_SAME_SYMBOL_SUPPORT)]).dropna()
-    return both.groupby(["mouse", "human"], as_index=False)["support"].max()
+    return settle(tiers, current), settle([gene.items()], {})

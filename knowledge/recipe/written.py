@@ -16,7 +16,7 @@ from schilda.graph.schema import SPECIES
 
 ANYWHERE = "any"
 AGAINST = "against"
-_USAGES = ("common", "occasional", "rare")
+USAGES = ("common", "occasional", "rare")
 _REQUIRED = {"name", "usage", "tissues", "differs"}
 _OPTIONAL = {"lineage", "called", "markers", "nuclei", "mouse", AGAINST, "variants"}
 _LISTS = {
@@ -121,7 +121,7 @@ def _faults_of_content(id_: str, entry: Entry, materials: Materials) -> Iterator
         yield "is not a live Cell Ontology term"
     elif entry["name"] != materials.cell_types.label(id_):
         yield f"is named {materials.cell_types.label(id_)!r}, not {entry['name']!r}"
-    if entry["usage"] not in _USAGES:
+    if entry["usage"] not in USAGES:
         yield f"has the unknown usage {entry['usage']!r}"
     for tissue in sorted(_tissues(entry) - materials.tissues.by_label.keys()):
         yield f"has the unknown tissue {tissue!r}"

@@ -1,20 +1,20 @@
 test_that("a graph serves as graph=, without the sources left out", {
-    graph <- hilda_graph(without = c("hpa", "uhaf"))
+    graph <- hilda_graph(without = c("cellmarker", "reactome"))
     expect_output(print(graph), "Graph bundled, version")
     expect_setequal(
         setdiff(names(hilda_graph()$info$sources), names(graph$info$sources)),
-        c("hpa", "uhaf")
+        c("cellmarker", "reactome")
     )
     sources <- function(...) hilda_graph_query("markers", "B cell", ...)$sources
-    expect_true(any(grepl("hpa", sources(), fixed = TRUE)))
-    expect_false(any(grepl("hpa", sources(graph = graph), fixed = TRUE)))
+    expect_true(any(grepl("cellmarker", sources(), fixed = TRUE)))
+    expect_false(any(grepl("cellmarker", sources(graph = graph), fixed = TRUE)))
 
     genes <- list(a = c("MS4A1", "CD79A", "CD79B", "CD19"))
     expect_identical(
         annotate_hilda(genes, graph = graph, verbose = FALSE)$confidence,
         annotate_hilda(
             genes,
-            without = c("hpa", "uhaf"), verbose = FALSE
+            without = c("cellmarker", "reactome"), verbose = FALSE
         )$confidence
     )
 })

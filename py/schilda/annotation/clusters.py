@@ -90,7 +90,7 @@ def prepare(
         genes=_packed(genes, useful, -1)[:, :n_markers],
         weights=_packed(weights, useful, 0)[:, :n_markers],
         species=species,
-        site=_site(tissue, graph),
+        site=_site(tissue, species, graph),
         states=states.describe(programmes, lengths),
         reasons=[
             "" if usable else markers.reasons.get(name) or _why_empty(listed, known)
@@ -120,8 +120,8 @@ def _check_known(names: list[str], found: np.ndarray, species: str) -> None:
     if len(names) - len(unknown) < LEAST_KNOWN_SHARE * len(names):
         raise InputError(
             f"Only {len(names) - len(unknown)} of the {len(names)} marker names are known {species} genes, too "
-            f"few to label from. Unknown are {listed(unknown, 5)}. Give human or mouse gene symbols or Ensembl "
-            "gene ids, and check that the right column was read."
+            f"few to label from. Unknown are {listed(unknown, 5)}. Give gene symbols, Ensembl ids or Entrez "
+            "ids, and check the species and that the right column was read."
         )
     if unknown:
         logger.info(
@@ -129,9 +129,9 @@ def _check_known(names: list[str], found: np.ndarray, species: str) -> None:
         )
 
 
-def _site(tissue: str | None, graph: Graph) -> Site:
-    site = find_site(tissue, graph.tissues) if tissue else Site()
-    if site.text and not site.terms and not site.tumour:
+def _site(tissue: str | None, species: str, graph: Graph) -> Site:
+    site = find_site(tissue, graph.tissues, species, graph.cell_types) if tissue else Site()
+    if site.text and not (site.terms or site.tumour or site.cell_types):
         logger.warning("The graph knows no tissue like %r, so it is not used as a prior.", site.text)
     return site
 

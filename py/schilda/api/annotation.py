@@ -53,7 +53,7 @@ def annotate(
             folder or .h5).
         groupby: For cells, the column of `obs` that holds the clusters.
         clusters: For a path of cells, a table of barcodes and their clusters, or its path.
-        species: "human" or "mouse". Inferred when left out.
+        species: "human", "mouse", "rat", "macaque", "pig", "dog", "cow" or "zebrafish". Inferred when left out.
         tissue: Free text, such as "PBMC" or "foetal lung". A prior, never a filter.
         llm: A language model's name, or an `LLM`. Without one, nothing leaves the machine.
         graph: A graph or its folder. The default is the bundled one.

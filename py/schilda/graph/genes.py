@@ -56,8 +56,8 @@ _OWN_SYMBOL = re.compile(
 _LEAST_DUPLICATES = 0.1
 # Row numbers look like Entrez ids, but they stay below this and leave more of the ids' gaps unexplained.
 _MOST_ROWS, _LEAST_KNOWN_NUMBERS = 100_000, 0.9
-# Shorter aliases are too often another gene's name in another species.
-_SHORTEST_BORROWED_ALIAS = 4
+# A shorter zebrafish symbol is too often an unrelated human gene's alias, as and1 is WDHD1's.
+_SHORTEST_FISH_ALIAS = 5
 
 _Step = tuple[Callable[[str], str], Callable[[list[str], str], np.ndarray], str]
 
@@ -110,8 +110,8 @@ class Genes:
 
     @cached_property
     def ortholog(self) -> np.ndarray:
-        """Each gene's best supported counterpart in the other species."""
-        order = np.argsort(self._orthologs["support"].to_numpy(), kind="stable")
+        """Each gene's best supported counterpart in the other species; of equals, the first, as IGHA1 before IGHA2."""
+        order = np.argsort(-self._orthologs["support"].to_numpy(), kind="stable")[::-1]
         mouse, human = (positions(self._orthologs[side], self.ids)[order] for side in ("mouse", "human"))
         # The spare last slot absorbs, and answers for, position -1.
         best = np.full(len(self) + 1, -1)
@@ -144,12 +144,11 @@ class Genes:
             (spellings.unmangled, self._by_external_name, species),
             (spellings.without_repeat, self._by_external_name, species),
         ]
-        if species == "zebrafish":
-            steps.append((spellings.without_duplicate_suffix, self._by_symbol, modelled))
         found = self._by_steps(steps, keys, np.full(len(keys), -1), modelled)
         # Where these species have no name of their own, they follow the human or mouse one, old or new.
-        rest = [at for at in np.flatnonzero(found < 0).tolist() if len(keys[at]) >= _SHORTEST_BORROWED_ALIAS]
-        found[rest] = self._by_own_keys([keys[at] for at in rest], modelled)
+        rest = np.flatnonzero(found < 0).tolist()
+        respell = _fish_stem if species == "zebrafish" else str
+        found[rest] = self._by_own_keys([respell(keys[at]) for at in rest], modelled)
         return found
 
     def _by_own_keys(self, keys: list[str], species: str) -> np.ndarray:
@@ -268,6 +267,10 @@ class Genes:
 def _mostly_numbers(names: Sequence[str]) -> bool:
     """A few numbers among symbols are a spreadsheet's dates."""
     return 2 * sum(name[:1].isdigit() for name in names) > len(names)
+
+
+def _fish_stem(key: str) -> str:
+    return spellings.without_duplicate_suffix(key) if len(key) >= _SHORTEST_FISH_ALIAS else ""
 
 
 def _only_id(key: str) -> str:

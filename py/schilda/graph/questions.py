@@ -43,7 +43,7 @@ def answer(graph: Queryable, question: str, name: str, species: str | None) -> p
     species = None if species is None else parse_species(species)
     if question == "types":
         return _types(graph, _find_gene(graph, name, species))
-    term = _find_type(graph, name)
+    term = _find_type(graph, name, with_markers=question != "subtypes")
     if question == "markers":
         return _markers(graph, term, species)
     return _subtypes(graph, term) if question == "subtypes" else _pathways(graph, term)
@@ -55,13 +55,17 @@ def _table(graph: Queryable, name: str) -> pa.Table:
     return graph.table(name)
 
 
-def _find_type(graph: Queryable, name: str) -> int:
+def _find_type(graph: Queryable, name: str, with_markers: bool) -> int:
     types = graph.cell_types
     if not (meanings := types.meanings(name)):
         near = listed(types.names[term] for term in types.suggest(name))
         raise InputError(
             f"The graph has no cell type {name!r}. Give a name, synonym or id. Near names: {near}."
         )
+    if with_markers and len(meanings) > 1:
+        # Of several terms for the same cell, only one holds the markers.
+        marked = set(pc.unique(_table(graph, "marker_of")["cell_type"]).to_pylist())
+        meanings.sort(key=lambda term: types.ids[term] not in marked)
     term, *others = meanings
     if name.strip().casefold() not in (types.names[term].casefold(), types.ids[term].casefold()):
         also = f" It can also mean {listed(types.names[other] for other in others)}." if others else ""

@@ -118,11 +118,11 @@ def test_a_relation_can_be_left_out(relation, facts):
 
 
 def test_provenance_records_versions_and_options():
-    record = annotate(BLOOD, tissue="PBMC", n_markers=8, without="hpa").provenance
+    record = annotate(BLOOD, tissue="PBMC", n_markers=8, without="msigdb_c8").provenance
     assert (record["schilda"], record["graph"]["version"]) == (schilda.__version__, GRAPH.version)
-    assert record["graph"]["sources"] == [source for source in GRAPH.sources if source != "hpa"]
+    assert record["graph"]["sources"] == [source for source in GRAPH.sources if source != "msigdb_c8"]
     assert record["options"].items() >= {"tissue": "PBMC", "n_markers": 8}.items()
-    assert (record["options"]["without"], record["tissues"]) == (["hpa"], ["blood"])
+    assert (record["options"]["without"], record["tissues"]) == (["msigdb_c8"], ["blood"])
 
 
 @pytest.mark.parametrize("option", [{"n_markers": 0}, {"n_candidates": 1.5}, {"tissue": ["lung"]}])

@@ -229,7 +229,7 @@ def test_the_command_writes_a_graph_that_an_interrupted_build_leaves_whole(atlas
         ({"min_cells": 45}, "No cell type can be built"),
         ({"min_cells": 1}, "3 or more"),
         ({"name": "a/b"}, "letters, digits"),
-        ({"name": "hpa"}, "taken"),
+        ({"name": "organs"}, "taken"),
         ({"pathways": {"a": ["nothing"]}}, "No gene of your gene sets"),
         ({"pathways": {"a": ["INS"]}}, "none can be scored"),
         ({"output": BUNDLED}, "built on"),

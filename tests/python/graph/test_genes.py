@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from schilda import InputError, load_graph
+from schilda import InputError, annotate, load_graph
 from schilda.graph.genes import parse_species
 
 GENES = load_graph().genes
@@ -25,6 +25,14 @@ def symbols(names, species):
         pytest.param("human", {"Cd8b1": "CD8B", "ENSMUSG00000032094": "CD3D"}, id="orthologs"),
         pytest.param("mouse", {"CD8B": "Cd8b1", "ENSG00000167286": "Cd3d"}, id="orthologs in mouse"),
         pytest.param("human", {"GRCh38_CD3D": "CD3D", "hg19-MT-CO1": "MT-CO1"}, id="genome prefix"),
+        pytest.param("human", {"GRCh38-1.2.0_premrna_CD3D": "CD3D", "GRCh38premrna-LYZ": "LYZ"}, id="builds"),
+        pytest.param(
+            "mouse", {"mm10___Cd3d": "Cd3d", "mm10-2020-A_4930523C07Rik": "4930523C07Rik"}, id="mm10"
+        ),
+        pytest.param(
+            "human", {"CCL5:ENSG00000161570": "CCL5", "ENSG00000161570.4_CCL5": "CCL5"}, id="old id"
+        ),
+        pytest.param("human", {"CD3D|915": "CD3D", "HLA-DRA (3122)": "HLA-DRA"}, id="joined Entrez id"),
         pytest.param("human", {"HLA.DRA": "HLA-DRA", "HLA_DRA": "HLA-DRA"}, id="dashes"),
         pytest.param("mouse", {"X4930523C07Rik": "4930523C07Rik", "Ighv1.26": "Ighv1-26"}, id="make.names"),
         pytest.param("human", {"CD8A.1": "CD8A", "CD8A-1": "CD8A", "NKX6-1.1": "NKX6-1"}, id="made unique"),
@@ -71,6 +79,19 @@ def test_orthologs_cross_the_species():
         ("CD3D LYZ2 H2-AA LY6C2", "mouse"),
         ("ENSG00000167286.10", "human"),
         ("ENSMUSG00000032094", "mouse"),
+        ("GRCh38-CD3D GRCh38-LYZ", "human"),
+        ("mm10___Cd3d mm10___Nkg7", "mouse"),
+        ("915 931", "human"),
+        ("12500 12482", "mouse"),
+        ("cd3d cd8a cd79a lyz", "human"),
+        ("sox9a col2a1a acana matn1", "zebrafish"),
+        ("elavl3 si:ch211-222l21.1", "zebrafish"),
+        ("Cd74 RT1-Da Cd79a", "rat"),
+        ("CD3D CD3E ENSSSCG00000004001", "pig"),
+        ("CD74 BOLA-DRA", "cow"),
+        ("ENSCAFG00845000001", "dog"),
+        ("CD74 MAMU-DRA", "macaque"),
+        ("MAFA-AS1 SLA BOLA1 INS", "human"),
     ],
 )
 def test_species_is_inferred(names, species):
@@ -88,3 +109,56 @@ def test_species_names():
     assert [parse_species(name) for name in (" Human", "Mus musculus")] == ["human", "mouse"]
     with pytest.raises(InputError, match="not 'chicken'"):
         parse_species("chicken")
+
+
+@pytest.mark.parametrize(
+    ("species", "expected"),
+    [
+        ("zebrafish", {"sox9a": "SOX9", "sox9b": "SOX9", "mpeg1.1": "MPEG1", "her6": "HES1", "mpx": "MPO"}),
+        ("zebrafish", {"ENSDARG00000019521": "MPO", "ctgfa": "CCN2", "nkx2.2a": "NKX2-2", "and1": None}),
+        ("rat", {"RT1-Ba": "H2-Aa", "Tp53": "Trp53", "Cd3d": "Cd3d", "ENSRNOG00000010756": "Trp53"}),
+        ("pig", {"SLA-DRA": "HLA-DRA", "SLA.DRA": "HLA-DRA", "CTGF": "CCN2", "ND3": "MT-ND3"}),
+        ("cow", {"BOLA-DRA": "HLA-DRA", "ENSBTAG00000009735": "A1BG"}),
+        ("dog", {"DLA-DRA": "HLA-DRA", "ENSCAFG00000002367": "A1BG"}),
+        ("macaque", {"MAMU-DRA": "HLA-DRA", "ENSMMUG00000012459": "A1BG", "ENSMFAG00000003138": "ARPC1A"}),
+    ],
+)
+def test_another_species_genes_resolve_to_their_counterparts(species, expected):
+    assert dict(zip(expected, symbols(list(expected), species), strict=True)) == expected
+
+
+def test_a_paralog_that_marks_other_cells_stands_for_no_human_gene():
+    mouse = GENES.resolve(["Ly6c1", "Ms4a6b", "Ms4a4b", "Retnlg", "Chil3", "Siglech", "Mcpt8"], "mouse")
+    assert (mouse >= 0).all()
+    assert (GENES.ortholog[mouse] == -1).all()
+    assert symbols(["Lyz1", "Lyz2", "Ins1", "Fcgr4", "Igha"], "human") == [
+        "LYZ",
+        "LYZ",
+        "INS",
+        "FCGR3A",
+        "IGHA1",
+    ]
+
+
+def test_numbers_are_entrez_ids_only_where_all_of_them_could_be():
+    assert symbols(["915", "931.0", "4069"], "human") == ["CD3D", "MS4A1", "LYZ"]
+    assert symbols(["12500", "12482"], "mouse") == ["Cd3d", "Ms4a1"]
+    assert symbols(["915", "CD3E", "CD3G"], "human") == [None, "CD3E", "CD3G"]
+    for rows in (200, 2000, 30_000):
+        assert (GENES.resolve(list(map(str, range(1, rows))), "human") == -1).all()
+
+
+def test_converted_ids_do_not_contradict_another_species():
+    assert GENES.species_of(["ENSG00000167286"], "pig") == "pig"
+    with pytest.raises(InputError, match='Pass species="cow"'):
+        GENES.species_of(["ENSBTAG00000009735"], "pig")
+
+
+@pytest.mark.parametrize(
+    ("species", "genes"),
+    [("zebrafish", "col1a1a col1a1b col1a2 dcn lum pdgfra"), ("rat", "Col1a1 Col1a2 Dcn Lum Pdgfra RT1-A2")],
+)
+def test_another_species_is_labelled_and_shown_in_its_own_spelling(species, genes):
+    result = annotate({"0": genes.split()})
+    assert (result.provenance["species"], result.table.lineage[0]) == (species, "fibroblast")
+    assert genes.split()[0] in str(result.explain("0"))

@@ -11,18 +11,20 @@ from tests.python.support.textbook import FORMATS
 
 
 def test_info_counts_the_rows_that_are_read():
-    graph = load_graph(without="hpa")
+    graph = load_graph(without="msigdb_c8")
     read = {name: len(graph.table(name, ["source"])) for name in TABLES}
     assert graph.info()["rows"] == {name: rows for name, rows in read.items() if rows}
 
 
 def test_a_source_that_is_left_out_is_gone():
-    graph = load_graph(load_graph(without="hpa"), without=["uhaf"])
-    assert set(load_graph().sources) - set(graph.info()["sources"]) == {"hpa", "uhaf"}
-    assert not {"hpa", "uhaf"} & set(graph.table("marker_of", ["source"])["source"].unique().to_pylist())
+    graph = load_graph(load_graph(without="msigdb_c8"), without=["go"])
+    assert set(load_graph().sources) - set(graph.info()["sources"]) == {"msigdb_c8", "go"}
+    assert not {"msigdb_c8", "go"} & set(graph.table("marker_of", ["source"])["source"].unique().to_pylist())
 
 
-@pytest.mark.parametrize(("source", "message"), [("hap", "Its sources are.*'hpa'"), ("gencode", "no genes")])
+@pytest.mark.parametrize(
+    ("source", "message"), [("hpa", "Its sources are.*'organs'"), ("gencode", "no genes")]
+)
 def test_what_cannot_be_left_out(source, message):
     with pytest.raises(InputError, match=message):
         load_graph(without=source)
@@ -88,3 +90,10 @@ def test_genes_lie_on_their_textbook_arms(species, arms):
 
 def test_a_graph_without_positions_has_an_empty_table():
     assert load_graph(FORMATS / "graph-1").positions.to_dict() == {"chromosome": {}, "start": {}, "arm": {}}
+
+
+def test_a_term_that_another_replaces_still_answers_with_its_markers():
+    graph = load_graph()
+    assert graph.query("markers", "CD14-positive monocyte").equals(
+        graph.query("markers", "classical monocyte")
+    )

@@ -5,12 +5,14 @@ import anndata
 import pandas as pd
 import pytest
 
-from knowledge.recipe import KNOWLEDGE, cellmarker, msigdb, ontologies, pegasus, uhaf, written
+from knowledge.recipe import KNOWLEDGE, cellmarker, msigdb, ontologies, written
 from knowledge.recipe.assemble import stack
 from knowledge.recipe.disagreements import disagreements
 from knowledge.recipe.genes import Genes, settle
 from knowledge.recipe.materials import Materials, marker_edges
 from knowledge.recipe.ontologies import MALIGNANT, Ontology
+from knowledge.recipe.orthologs import well_supported
+from knowledge.recipe.same_types import chosen_terms, merge_same_types
 from schilda.errors import InputError
 from schilda.graph.schema import SPECIES, TABLES
 from schilda.graph.store import BUNDLED, Store
@@ -102,7 +104,7 @@ def test_the_manifest_credits_every_source_and_the_graph_is_small(graph):
     assert Store.open(BUNDLED).manifest["sources"] == sources
     assert set().union(*(table["source"].unique() for table in graph.values())) == sources.keys()
     assert all({"title", "citation", "terms"} <= source.keys() for source in sources.values())
-    assert sum(path.stat().st_size for path in BUNDLED.iterdir()) < 9e6
+    assert sum(path.stat().st_size for path in BUNDLED.iterdir()) < 10e6
 
 
 def test_no_name_leads_to_two_genes_of_a_species(graph):
@@ -154,7 +156,7 @@ def test_obsolete_terms_lead_to_the_end_of_their_chain():
     assert ontology.named("both") is None
 
 
-@pytest.mark.parametrize("name", ["cell_names", "hpa", "msigdb_c8", "pegasus"])
+@pytest.mark.parametrize("name", ["cell_names", "msigdb_c8"])
 def test_mapping_tables_fit_the_ontologies(materials, name):
     assert set(materials.mapping(name)["cell_type"]) <= materials.cell_types.live.keys()
 
@@ -233,11 +235,7 @@ def test_cellmarker_counts_distinct_papers_and_finds_cancer_cells(materials):
     assert tables["found_in"].set_index(["cell_type", "tissue"])["weight"][T_CELL, LUNG] == 7
 
 
-def test_sources_own_notations():
-    subtype = {"name": "Treg", "markers": [{"genes": ["HLA-DRA+", "IL7R-"], "weight": 0.5}]}
-    tree = {"cell_types": [{"name": "T", "markers": [], "subtypes": {"cell_types": [subtype]}}]}
-    assert list(pegasus.signed_markers(tree)) == [("Treg", "HLA-DRA", 0.5), ("Treg", "IL7R", -0.5)]
-    assert uhaf.positive_markers("(NKG7+ or HLA-DRA) and CD3D- and not (CD4 or CD14)") == ["NKG7", "HLA-DRA"]
+def test_msigdbs_set_names_become_words():
     assert msigdb.process_name("GOBP_T_CELL_MRNA_SIGNALING_TYPE_II") == "T cell mRNA signaling type II"
 
 
@@ -256,7 +254,7 @@ def test_swapped_markers_are_a_disagreement(materials):
         genes = [f"human:{symbol}" for symbol in symbols]
         return pd.DataFrame({"gene": genes, "cell_type": cell_type, "source": source})
 
-    independent = [listing("hpa", T_CELL, "abcde"), listing("hpa", B_CELL, "vwxyz")]
+    independent = [listing("cellmarker", T_CELL, "abcde"), listing("cellmarker", B_CELL, "vwxyz")]
     ours = [listing("schilda", T_CELL, "abcde"), listing("schilda", B_CELL, "abcdez")]
     markers = pd.concat(independent + ours).assign(weight=1.0, species="human", profile="cells")
     found = disagreements(markers, materials.cell_types)
@@ -273,3 +271,42 @@ def test_the_demo_holds_real_counts_under_neutral_cluster_names():
     assert cells.obsm["X_tsne"].shape == (cells.n_obs, 2)
     means = cells[:, ["INS", "GCG"]].to_df().groupby(cells.obs["cell_type"], observed=True).mean()
     assert list(means.idxmax()) == ["type B pancreatic cell", "pancreatic A cell"]
+
+
+def test_a_paralog_is_no_ortholog_where_either_gene_has_a_far_better_partner():
+    pairs = [("Ly6h", "LY6H", 12), ("Ly6c1", "LY6H", 2), ("Lyz1", "LYZ", 7), ("Lyz2", "LYZ", 8)]
+    pairs += [("Gzmb", "GZMB", 8), ("Gzmb", "GZMH", 2), ("Trbc1", "TRBC1", 3), ("Trbc1", "TRBC2", 4)]
+    reported = pd.DataFrame(pairs, columns=["mouse", "human", "support"])
+    namesakes = reported.loc[reported.mouse.str.upper() == reported.human, ["mouse", "human"]]
+    kept = well_supported(reported, namesakes, 0.7)
+    assert list(kept.mouse + " " + kept.human) == [
+        "Gzmb GZMB",
+        "Ly6h LY6H",
+        "Lyz1 LYZ",
+        "Lyz2 LYZ",
+        "Trbc1 TRBC1",
+    ]
+
+
+def test_a_synonymous_terms_lists_tissues_and_notes_move_to_the_chosen_one(materials):
+    notes = [
+        (B_CELL, "common", True, False, ["B"], "Its own."),
+        (T_CELL, "rare", False, True, ["T"], "Kept."),
+    ]
+    tables = {
+        "marker_of": pd.DataFrame({"gene": "a", "cell_type": [T_CELL, B_CELL], "profile": "cells"}),
+        "found_in": pd.DataFrame({"cell_type": [T_CELL, B_CELL], "tissue": LUNG, "weight": [0.2, 0.7]}),
+        "cell_type_notes": pd.DataFrame(notes, columns=TABLES["cell_type_notes"].names[:-1]),
+    }
+    merged = merge_same_types(tables, {B_CELL: T_CELL}, materials.cell_types)
+    assert {name: rows.to_numpy().tolist() for name, rows in merged.items()} == {
+        "marker_of": [["a", T_CELL, "cells"], ["a", T_CELL, "cells as B cell"]],
+        "found_in": [[T_CELL, LUNG, 0.7]],
+        "cell_type_notes": [[T_CELL, "common", True, True, ["T", "B", "B cell"], "Kept."]],
+    }
+
+
+def test_no_source_speaks_of_a_term_that_another_replaces(graph, materials):
+    replaced = chosen_terms(materials.cell_types).keys()
+    assert replaced <= set(graph["cell_types"]["id"])
+    assert all(replaced.isdisjoint(rows["cell_type"]) for rows in graph.values() if "cell_type" in rows)

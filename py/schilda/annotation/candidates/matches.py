@@ -10,6 +10,7 @@ from schilda.annotation.arrays import TINY
 from schilda.annotation.candidates.support import Lists, as_query, rank_weights, support_of
 from schilda.annotation.candidates.tissue_prior import TissuePrior
 from schilda.annotation.clusters import Clusters
+from schilda.graph.genes import modelled_species
 from schilda.graph.knowledge import Graph
 
 # Orthologs do not always mark the same type, so the other species' lists count a little less.
@@ -67,4 +68,6 @@ def match_lists(clusters: Clusters, graph: Graph, possible: np.ndarray) -> Match
 
 
 def species_weights(lists: Lists, clusters: Clusters) -> np.ndarray:
-    return np.where(lists.is_mouse == (clusters.species == "mouse"), 1, OTHER_SPECIES).astype(np.float32)
+    return np.where(
+        lists.is_mouse == (modelled_species(clusters.species) == "mouse"), 1, OTHER_SPECIES
+    ).astype(np.float32)

@@ -7,11 +7,12 @@ from scipy import sparse
 
 from schilda.annotation.arrays import softmax
 from schilda.graph.knowledge import Graph
+from schilda.graph.stages import DEVELOPING_TISSUES
 from schilda.graph.tissues import Site
 
 MALIGNANT = "CL:0001064"
 NEOPLASTIC = "CL:0001063"
-WHOLE_BODY = "UBERON:0000468"
+WHOLE_BODY, EMBRYO = "UBERON:0000468", "UBERON:0000922"
 # The usage of a label that most of an organ's atlases have.
 COMMON = 0.7
 # With no tissue named: how likely any type is in any organ, and the trust in the organ that the clusters suggest.
@@ -70,6 +71,10 @@ def _found_in(graph: Graph, role: str) -> sparse.csr_array | None:
 def _named_organs(graph: Graph, site: Site, organs: np.ndarray) -> np.ndarray:
     """Equal shares for the tabled organs that the site is, or else lies in, or else holds."""
     tissues, named = graph.tissues, np.zeros(len(organs), bool)
+    # In UBERON an adult's pharynx holds the thymus primordium.
+    of_its_age = np.array(
+        [site.developing or tissues.names[organ] not in DEVELOPING_TISSUES for organ in organs]
+    )
     for term in site.terms:
         around = _reach(tissues.parents.T, term)[organs]
         around &= (organs == term) | (organs != tissues.index.get(WHOLE_BODY))
@@ -77,7 +82,7 @@ def _named_organs(graph: Graph, site: Site, organs: np.ndarray) -> np.ndarray:
             depths = [_reach(tissues.parents.T, organ).sum() for organ in organs[around]]
             named[np.flatnonzero(around)[np.argmax(depths)]] = True
         else:
-            named |= _reach(tissues.parents, term)[organs]
+            named |= _reach(tissues.parents, term)[organs] & of_its_age
     return named / max(named.sum(), 1)
 
 
@@ -86,6 +91,8 @@ def _foreign(graph: Graph, site: Site) -> np.ndarray:
     near = np.zeros(len(graph.tissues), np.float32)
     for term in site.terms:
         near[_reach(graph.tissues.parents, term) | _reach(graph.tissues.parents.T, term)] = 1
+    if site.developing and EMBRYO in graph.tissues.index:
+        near[graph.tissues.index[EMBRYO]] = 1
     if not site.terms or (homes := _found_in(graph, "types")) is None:
         return np.zeros(size, bool)
     return (graph.notes.usage > 0) & ~graph.notes.widespread & (homes @ near == 0)

@@ -10,7 +10,7 @@ from scipy import sparse
 from schilda.annotation.candidates.support import support_of
 from schilda.annotation.clusters import Clusters
 from schilda.annotation.markers import Markers
-from schilda.graph.genes import other_species
+from schilda.graph.genes import modelled_species, other_species
 from schilda.graph.knowledge import Graph
 from schilda.stats.sample import CellSample
 
@@ -88,7 +88,7 @@ def expected_weight(measured: sparse.csr_array, usual: sparse.csr_array) -> np.n
 def usual_markers(species: str, graph: Graph) -> sparse.csr_array:
     """Genes of this species by cell types: those that lead the type's lists, weighted for specificity."""
     support = support_of(graph)
-    typical = support.typical[species]
+    typical = support.typical[modelled_species(species)]
     if (borrowing := support.given & (typical.sum(axis=0) == 0)).any():
         # A user's list is of one species, and must not seem unexpressed in the other.
         ortholog = graph.genes.ortholog[: len(graph.genes)]

@@ -1,8 +1,7 @@
-"""Pathway activity and co-expression derived from one profile or marker set per cell type.
+"""Pathway activity and co-expression derived from the markers of each cell type.
 
 Without single cells, "co-expressed" means that two markers of a type rise and fall together across
-types. `expression` is genes by cell types on a linear scale, `markers` has the columns gene,
-cell_type and weight (positive), and `pathways` has the columns gene and pathway.
+types. `markers` has the columns gene, cell_type and weight (positive), and `pathways` has gene and pathway.
 """
 
 import numpy as np
@@ -16,22 +15,6 @@ GENES_ENRICHED = 100
 MIN_SHARED_GENES = 3
 MIN_SIMILARITY = 0.5
 MAX_FALSE_DISCOVERY = 0.05
-
-
-def activity_from_expression(expression: pd.DataFrame, pathways: pd.DataFrame) -> pd.DataFrame:
-    """Weights are Cohen's d between a pathway's genes and all others, in each gene's z-score."""
-    scores = _z_scores(expression)
-    names, members = _membership(pathways, scores.index)
-    inside = members.sum(axis=1)[:, None]
-    outside = len(scores) - inside
-    values = scores.to_numpy()
-    sums = members @ values
-    difference = sums / inside - (values.sum(axis=0) - sums) / outside
-    effective_size = inside * outside / len(scores)
-    within = (len(scores) * values.var(axis=0) - effective_size * difference**2) / (len(scores) - 2)
-    effect = difference / np.sqrt(within)
-    p_values = stats.t.sf(effect * np.sqrt(effective_size), len(scores) - 2)
-    return _active(effect, p_values, names, scores.columns)
 
 
 def activity_from_markers(markers: pd.DataFrame, pathways: pd.DataFrame) -> pd.DataFrame:
@@ -55,14 +38,6 @@ def activity_from_markers(markers: pd.DataFrame, pathways: pd.DataFrame) -> pd.D
     return _active(np.log(odds) * np.sqrt(3) / np.pi, p_values, names, types)
 
 
-def coexpression_from_expression(expression: pd.DataFrame) -> pd.DataFrame:
-    """Pairs among a type's most raised genes. Weights are Pearson's r of log levels across types."""
-    levels = np.log1p(expression)
-    raised = levels.sub(levels.mean(axis=1), axis=0).rename_axis(index="gene", columns="cell_type")
-    markers = raised.reset_index().melt("gene", value_name="weight").query("weight > 0")
-    return _similar_pairs(markers, raised)
-
-
 def coexpression_from_markers(markers: pd.DataFrame) -> pd.DataFrame:
     """Pairs among a type's top markers. Weights are the cosine of their marker weights across types."""
     # Scaled per type, or the best-studied types would decide every cosine.
@@ -71,11 +46,6 @@ def coexpression_from_markers(markers: pd.DataFrame) -> pd.DataFrame:
     )
     paired = scaled[scaled["gene"].isin(_top(markers, GENES_PAIRED)["gene"])]
     return _similar_pairs(markers, paired.pivot_table("weight", "gene", "cell_type", "max", fill_value=0))
-
-
-def _z_scores(expression: pd.DataFrame) -> pd.DataFrame:
-    levels = np.log1p(expression[expression.max(axis=1) > expression.min(axis=1)])
-    return levels.sub(levels.mean(axis=1), axis=0).div(levels.std(axis=1), axis=0)
 
 
 def _top(markers: pd.DataFrame, count: int) -> pd.DataFrame:
