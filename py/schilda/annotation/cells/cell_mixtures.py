@@ -13,6 +13,8 @@ LEAST_SHARE, LEAST_CELLS = 0.06, 4
 # A cell counts for a type if it has this much of the type's markers, and this many times the other's.
 LEAST_SCORE, MARGIN = 0.15, 1.75
 LEAST_USAGE = 0.15
+# A subtype's score counts up to this many times its lineage's.
+SUBTYPE_LEAD = 2
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,13 @@ def find_cell_mixtures(
     if not len(terms := _expected_types(graph, usage, winners)):
         return found
     lineages, starts = np.unique(graph.lineage[terms], return_index=True)
-    scores = _scores(sample, genes, usual_markers(species, graph)[:, terms])
-    scores = np.maximum.reduceat(scores, starts, axis=1)
+    usual = usual_markers(species, graph)
+    scores = np.maximum.reduceat(_scores(sample, genes, usual[:, terms]), starts, axis=1)
+    # A subtype's list can be led by genes that many cells have, so the lineage's own markers must show too.
+    own = usual[:, lineages]
+    scores = np.where(
+        own.sum(axis=0) > 0, np.minimum(scores, SUBTYPE_LEAD * _scores(sample, genes, own)), scores
+    )
     unrelated = ~(graph.cell_types.above + graph.cell_types.below)[lineages][:, lineages].toarray()
     for cluster in np.unique(sample.group):
         cells = scores[sample.group == cluster]
