@@ -24,6 +24,13 @@ def test_a_graph_of_format_1_labels_clusters():
     assert "CD3D" in str(result.explain("T"))
 
 
+def test_a_graph_of_format_2_has_roles_positions_and_entrez_ids():
+    graph = schilda.load_graph(FORMATS / "graph-2")
+    assert list(schilda.annotate(BLOOD, graph=graph).table.cell_type) == list(LINEAGES.values())
+    assert graph.roles == {"tiny": "types"}
+    assert list(graph.positions.loc[graph.genes.resolve(["915"], "human")].chromosome) == ["11"]
+
+
 @pytest.mark.parametrize(
     "read",
     [
@@ -85,9 +92,10 @@ def test_a_review_sheet_applies_to_its_records():
     assert (list(records.factor_name), list(records.review)) == (["LPS"], ["confirmed"])
 
 
-def test_tables_stay_where_a_neo4j_server_of_format_1_has_them():
+def test_tables_stay_where_a_neo4j_server_of_any_format_has_them():
     patterns = {table: f"(:{label})" for table, label in NODES.items()} | {
         table: f"({start.column}:{start.labels})-[:{kind}]->({end.column}:{end.labels})"
         for table, (kind, start, end) in EDGES.items()
     }
-    assert json.loads((FORMATS / "neo4j-1.json").read_text()).items() <= patterns.items()
+    for version in (1, 2):
+        assert json.loads((FORMATS / f"neo4j-{version}.json").read_text()).items() <= patterns.items()

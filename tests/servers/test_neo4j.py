@@ -210,3 +210,13 @@ def test_a_part_of_every_bundled_table_survives_the_commands(tmp_path, monkeypat
     for command in (["push", ADDRESS, "--graph", str(part)], ["pull", ADDRESS, "-o", str(pulled)]):
         assert CliRunner().invoke(app, ["graph", *command], catch_exceptions=False).exit_code == 0
     assert_same(load_graph(pulled), load_graph(part))
+
+
+def test_a_push_leaves_out_sources_and_tables_and_says_its_size(sample, caplog):
+    with caplog.at_level(logging.INFO, "schilda"):
+        sample.push(ADDRESS, without=["lab", "coexpressed_in"])
+    [[nodes, relationships]] = size()
+    assert f"{nodes - 1} nodes and {relationships} relationships" in caplog.text
+    served = load_graph(ADDRESS)
+    assert (served.sources, len(served.table("coexpressed_in"))) == (["tiny"], 0)
+    assert served.table("marker_of").equals(sample.table("marker_of", source="tiny"))

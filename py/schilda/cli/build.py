@@ -27,7 +27,7 @@ def build(
     keep_unmapped: Annotated[
         bool, typer.Option("--keep-unmapped", help="Make types of the labels that the ontology lacks.")
     ] = False,
-    species: Annotated[str | None, typer.Option(help="human or mouse. Inferred when left out.")] = None,
+    species: Annotated[str | None, typer.Option(help="As for annotate. Inferred when left out.")] = None,
     ontology: Annotated[Path | None, typer.Option(help="Your own ontology of cell types (OBO).")] = None,
     pathways: Annotated[
         list[Path] | None,

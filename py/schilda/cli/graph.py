@@ -46,7 +46,7 @@ def query(
     ],
     name: Annotated[str, typer.Argument(help="The cell type or gene.")],
     graph: GraphAddress = None,
-    species: Annotated[str | None, typer.Option(help="human or mouse, for markers and types.")] = None,
+    species: Annotated[str | None, typer.Option(help="The species, for markers and types.")] = None,
     top: Annotated[int, typer.Option(min=1, help="How many rows to print.")] = 20,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Every row and column (.csv, .tsv, .xlsx).")
@@ -75,7 +75,13 @@ Server = Annotated[str, typer.Argument(metavar="ADDRESS", help="A Neo4j server, 
 
 
 @app.command()
-def push(address: Server, graph: GraphAddress = None) -> None:
+def push(
+    address: Server,
+    graph: GraphAddress = None,
+    without: Annotated[
+        list[str] | None, typer.Option(help="A source or table to leave out, as `graph info` names them. Repeatable.")
+    ] = None,
+) -> None:
     """Send a graph to Neo4j, in place of any that schilda sent before.
 
     The login comes from NEO4J_USERNAME (by default neo4j) and NEO4J_PASSWORD.
@@ -84,7 +90,7 @@ def push(address: Server, graph: GraphAddress = None) -> None:
     Example:
       schilda graph push bolt://localhost:7687 --graph my-graph
     """
-    schilda.load_graph(graph).push(address)
+    schilda.load_graph(graph).push(address, without=without or ())
 
 
 @app.command()

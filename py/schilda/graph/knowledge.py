@@ -1,7 +1,7 @@
 """The graph in memory. Each table is read, and turned into a sparse matrix, on first use."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -22,6 +22,8 @@ from schilda.graph.nodes import adjacency, positions
 from schilda.graph.ontology import Ontology
 from schilda.graph.schema import DEFAULT_ROLE, TABLES
 from schilda.graph.store import BUNDLED, Contents, Readable, Store
+
+_NEEDED_TABLES = ("genes", "cell_types", "marker_of")
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Graph:
                 f"The graph has no source {listed(unknown)}. Its sources are {listed(offered, 30)}."
             )
         self.sources: list[str] = [source for source in offered if source not in self.without]
-        for table in ("genes", "cell_types", "marker_of"):
+        for table in _NEEDED_TABLES:
             if not self.sources_of(table):
                 raise InputError(f"Without {listed(self.without)} the graph has no {table}. Leave out less.")
 
@@ -80,7 +82,11 @@ class Graph:
         return self.store.read(name, columns, [source] if source else self.sources, coded=True)
 
     def info(self) -> dict[str, Any]:
-        """Name, version, rows per table, and each source's citation and terms."""
+        """Name, version, rows per table, and each source's citation and terms.
+
+        Example:
+            `load_graph().info()["sources"]["cellmarker"]["terms"]`
+        """
         files = pd.DataFrame(self.store.manifest["files"]).query("source in @self.sources")
         return {
             "name": self.name,
@@ -97,26 +103,43 @@ class Graph:
             question: "markers", "subtypes" or "pathways" of a cell type, or "types" that a gene marks.
             name: The cell type's name, synonym or id, or the gene's symbol, alias or Ensembl id.
             species: For "markers", the one to keep. For "types", the gene's, which is otherwise inferred.
+
+        Example:
+            `load_graph().query("markers", "Kupffer cell", species="mouse")`
         """
         return questions.answer(self, question, name, species)
 
     def save(self, folder: str | Path) -> None:
-        """Write the graph, less any sources left out, to a new folder or over an earlier graph."""
+        """Write the graph, less any sources left out, to a new folder or over an earlier graph.
+
+        Example:
+            `load_graph(without="cellmarker").save("my-graph")`
+        """
         if is_address(folder):
             raise InputError("A graph is saved to a folder. To send it to a server, use push.")
         self._contents().write(Path(folder).expanduser())
 
-    def push(self, address: str) -> None:
-        """Make this the graph of a Neo4j server, logging in with NEO4J_USERNAME and NEO4J_PASSWORD."""
-        parse_address(address)
-        push.push(self._contents(), address)
+    def push(self, address: str, *, without: Iterable[str] | str = ()) -> None:
+        """Make this the graph of a Neo4j server, logging in with NEO4J_USERNAME and NEO4J_PASSWORD.
 
-    def _contents(self) -> Contents:
+        Args:
+            address: Such as bolt://localhost:7687.
+            without: Sources or tables to leave out, as `info()` names them, for a server of limited size.
+
+        Example:
+            `load_graph().push("bolt://localhost:7687", without=["go", "external_names"])`
+        """
+        parse_address(address)
+        left_out = {without} if isinstance(without, str) else set(without)
+        tables = left_out & (TABLES.keys() - set(_NEEDED_TABLES))
+        push.push(load_graph(self, without=left_out - tables)._contents(tables), address)
+
+    def _contents(self, without_tables: Container[str] = ()) -> Contents:
         filed = dict.fromkeys((entry["table"], entry["source"]) for entry in self.store.manifest["files"])
         parts = {
             (table, source): rows.replace_schema_metadata().cast(TABLES[table])
             for table, source in filed
-            if source in self.sources and len(rows := self.table(table, source=source))
+            if source in self.sources and table not in without_tables and len(rows := self.table(table, source=source))
         }
         return Contents(self.name, self.info()["sources"], parts)
 
@@ -254,6 +277,9 @@ def load_graph(graph: "Graph | str | Path | None" = None, *, without: Iterable[s
     Args:
         graph: A graph's folder, or a Neo4j address such as bolt://localhost:7687. The default is the bundled graph.
         without: Sources to leave out, as `Graph.info()` names them.
+
+    Example:
+        `annotate(markers, graph=load_graph(without="cellconsensus"))`
     """
     left_out = (without,) if isinstance(without, str) else tuple(without)
     if isinstance(graph, Graph):
