@@ -79,7 +79,8 @@ def push(
     address: Server,
     graph: GraphAddress = None,
     without: Annotated[
-        list[str] | None, typer.Option(help="A source or table to leave out, as `graph info` names them. Repeatable.")
+        list[str] | None,
+        typer.Option(help="A source or table to leave out, as `graph info` names them. Repeatable."),
     ] = None,
 ) -> None:
     """Send a graph to Neo4j, in place of any that schilda sent before.

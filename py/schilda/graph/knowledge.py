@@ -139,7 +139,9 @@ class Graph:
         parts = {
             (table, source): rows.replace_schema_metadata().cast(TABLES[table])
             for table, source in filed
-            if source in self.sources and table not in without_tables and len(rows := self.table(table, source=source))
+            if source in self.sources
+            and table not in without_tables
+            and len(rows := self.table(table, source=source))
         }
         return Contents(self.name, self.info()["sources"], parts)
 

@@ -81,7 +81,8 @@ def push(contents: Contents, address: str) -> None:
     with connected(address) as session:
         statements, manifest = _statements(contents.tables()), contents.manifest
         sizes = [
-            sum(len(rows) for _, rows in statements if column in rows.column_names) for column in ("_key", "_start")
+            sum(len(rows) for _, rows in statements if column in rows.column_names)
+            for column in ("_key", "_start")
         ]
         logger.info("Sending %s nodes and %s relationships.", *(f"{size:,}" for size in sizes))
         for constraint in _CONSTRAINTS:
