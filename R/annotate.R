@@ -23,15 +23,19 @@
 #'   * `verbose = FALSE` hides notes and progress.
 #' @param group.by The column that holds the clusters. By default they are
 #'   `Idents()` or `colLabels()`.
+#' @param sample The column of samples or conditions. Genes that mark only a
+#'   sample are set aside, a cluster from one sample is named in `only_sample`,
+#'   and [hilda_results()] can give the composition.
 #' @param assay,layer The matrix to use. A SingleCellExperiment needs only
 #'   `assay`.
 #' @param key_added The prefix of the new columns, and the result's name in
 #'   `Misc()` or `metadata()`. Runs with different keys live side by side.
 #'
-#' @return For an object, the object with the columns `hilda_cell_type`,
-#'   `hilda_cl_id`, `hilda_lineage`, `hilda_confidence` and `hilda_status`,
-#'   which are `NA` for cells with no cluster. For markers, the table that
-#'   [hilda_results()] describes.
+#' @return For an object, the object with the factors `hilda_label` (for
+#'   figures), `hilda_short_name` and `hilda_state`, and the columns
+#'   `hilda_cell_type`, `hilda_cl_id`, `hilda_lineage`, `hilda_confidence` and
+#'   `hilda_status`. They are `NA` for cells with no cluster. For markers, the
+#'   table that [hilda_results()] describes.
 #'
 #' @section Conditions:
 #' Errors have the class `hilda_error`, and one such as `hilda_input_error`,
@@ -47,20 +51,22 @@
 #' annotate_hilda(genes, tissue = "blood")[, 1:3]
 #'
 #' pbmc <- annotate_hilda(SeuratObject::pbmc_small, tissue = "PBMC")
-#' table(pbmc$hilda_cell_type)
+#' table(pbmc$hilda_label)
 #' @export
 annotate_hilda <- function(x, ...) UseMethod("annotate_hilda")
 
 #' @rdname annotate_hilda
 #' @export
-annotate_hilda.Seurat <- function(x, ..., group.by = NULL, assay = NULL,
-                                  layer = NULL, key_added = "hilda") {
+annotate_hilda.Seurat <- function(x, ..., group.by = NULL, sample = NULL,
+                                  assay = NULL, layer = NULL,
+                                  key_added = "hilda") {
     check_options(...)
     check_text(key_added, "key_added")
+    check_text(sample, "sample")
+    cells <- describe_cells(x, group.by, assay, layer, columns = sample)
     apply_changes(x, core(
-        "annotate_object",
-        describe_runs(x), describe_cells(x, group.by, assay, layer), ...,
-        key_added = key_added
+        "annotate_object", describe_runs(x), cells, ...,
+        sample = sample, key_added = key_added
     ))
 }
 

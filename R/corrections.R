@@ -2,17 +2,19 @@
 #'
 #' `hilda_correct()` puts your labels in place of some clusters'. Each is
 #' checked against the Cell Ontology, and if one is wrong none is applied. A
-#' corrected row has `decided_by` `"user"` and no confidence. Naming the label
-#' that a cluster has confirms it, and keeps its confidence and evidence.
+#' corrected row has `decided_by` `"user"`, the graph's evidence for its new
+#' label, and no confidence. Naming the label that a cluster has confirms it,
+#' and keeps its confidence and evidence.
 #'
-#' `hilda_roll_up()` adds a coarser level beside the labels, as `hilda_coarse`
-#' and `hilda_coarse_cl_id`. `hilda_cellxgene()` adds
+#' `hilda_roll_up()` adds a coarser level beside the labels, as `hilda_coarse`,
+#' `hilda_coarse_cl_id` and `hilda_coarse_short_name`. `hilda_cellxgene()` adds
 #' `cell_type_ontology_term_id`. Both follow later corrections.
 #'
 #' @inheritParams hilda_results
 #' @param labels A vector, named by cluster, of Cell Ontology names or ids,
-#'   `"parent > own name"` or `"Unknown"`; or the table of [hilda_results()]
-#'   with `cell_type` or `cl_id` edited, as a data frame or a file.
+#'   short names, `"parent > own name"`, `"Doublet"`, `"Low quality"` or
+#'   `"Unknown"`; or the table of [hilda_results()] with `cell_type` or `cl_id`
+#'   edited, as a data frame or a file.
 #' @param to `"lineage"`, or Cell Ontology names or ids. A label below none of
 #'   them stays as it is.
 #' @param ... Options of the Python functions: `graph`, `verbose`, and for

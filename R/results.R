@@ -2,6 +2,8 @@
 #'
 #' @param x An object or table that [annotate_hilda()] returned.
 #' @param key The `key_added` of the run.
+#' @param table `"composition"` gives, for a run with `sample`, the `n_cells` of
+#'   each `sample` in each `cluster`, and their `fraction` of the sample.
 #'
 #' @section Objects that have changed:
 #' A run follows clusters that were renamed in its `group.by` column. Otherwise
@@ -15,6 +17,10 @@
 #' @return A data frame with one row per cluster. Its attribute `hilda` holds
 #'   the evidence and provenance as plain lists. The main columns are:
 #'   * `cluster`: the name, as text.
+#'   * `label`: a name for figures, distinct for each cluster. `short_name` is
+#'     its type as biologists write it.
+#'   * `colour`: for each label. To use them in Seurat, give
+#'     `cols = with(hilda_results(x), setNames(colour, label))`.
 #'   * `cell_type`, `cl_id`: the Cell Ontology label and id; `"Unknown"` and
 #'     `NA` where there is none.
 #'   * `lineage`, `lineage_cl_id`: the major type.
@@ -27,8 +33,13 @@
 #' pbmc <- annotate_hilda(SeuratObject::pbmc_small, tissue = "PBMC")
 #' hilda_results(pbmc)[, c("cluster", "cell_type", "confidence")]
 #' @export
-hilda_results <- function(x, key = "hilda") {
-    results_table(stored_result(x, key))
+hilda_results <- function(x, key = "hilda",
+                          table = c("labels", "composition")) {
+    stored <- stored_result(x, key)
+    switch(rlang::arg_match(table),
+        labels = results_table(stored),
+        composition = core("composition", lazy_result(stored))
+    )
 }
 
 #' Why a cluster got its label

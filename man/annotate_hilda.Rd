@@ -13,6 +13,7 @@ annotate_hilda(x, ...)
   x,
   ...,
   group.by = NULL,
+  sample = NULL,
   assay = NULL,
   layer = NULL,
   key_added = "hilda"
@@ -22,6 +23,7 @@ annotate_hilda(x, ...)
   x,
   ...,
   group.by = NULL,
+  sample = NULL,
   assay = NULL,
   layer = NULL,
   key_added = "hilda"
@@ -51,6 +53,10 @@ such as \code{c(cluster = "Group", gene = "Symbol")}.
 \item{group.by}{The column that holds the clusters. By default they are
 \code{Idents()} or \code{colLabels()}.}
 
+\item{sample}{The column of samples or conditions. Genes that mark only a
+sample are set aside, a cluster from one sample is named in \code{only_sample},
+and \code{\link[=hilda_results]{hilda_results()}} can give the composition.}
+
 \item{assay, layer}{The matrix to use. A SingleCellExperiment needs only
 \code{assay}.}
 
@@ -58,10 +64,11 @@ such as \code{c(cluster = "Group", gene = "Symbol")}.
 \code{Misc()} or \code{metadata()}. Runs with different keys live side by side.}
 }
 \value{
-For an object, the object with the columns \code{hilda_cell_type},
-\code{hilda_cl_id}, \code{hilda_lineage}, \code{hilda_confidence} and \code{hilda_status},
-which are \code{NA} for cells with no cluster. For markers, the table that
-\code{\link[=hilda_results]{hilda_results()}} describes.
+For an object, the object with the factors \code{hilda_label} (for
+figures), \code{hilda_short_name} and \code{hilda_state}, and the columns
+\code{hilda_cell_type}, \code{hilda_cl_id}, \code{hilda_lineage}, \code{hilda_confidence} and
+\code{hilda_status}. They are \code{NA} for cells with no cluster. For markers, the
+table that \code{\link[=hilda_results]{hilda_results()}} describes.
 }
 \description{
 Gives each cluster a Cell Ontology label, a confidence and the evidence.
@@ -87,7 +94,7 @@ genes <- list(
 annotate_hilda(genes, tissue = "blood")[, 1:3]
 
 pbmc <- annotate_hilda(SeuratObject::pbmc_small, tissue = "PBMC")
-table(pbmc$hilda_cell_type)
+table(pbmc$hilda_label)
 }
 \seealso{
 \code{\link[=hilda_explain]{hilda_explain()}} for the reasons behind a label.

@@ -16,8 +16,9 @@ hilda_cellxgene(x, ..., key = "hilda", overwrite_columns = FALSE)
 \item{x}{An object or table that \code{\link[=annotate_hilda]{annotate_hilda()}} returned.}
 
 \item{labels}{A vector, named by cluster, of Cell Ontology names or ids,
-\code{"parent > own name"} or \code{"Unknown"}; or the table of \code{\link[=hilda_results]{hilda_results()}}
-with \code{cell_type} or \code{cl_id} edited, as a data frame or a file.}
+short names, \code{"parent > own name"}, \code{"Doublet"}, \code{"Low quality"} or
+\code{"Unknown"}; or the table of \code{\link[=hilda_results]{hilda_results()}} with \code{cell_type} or \code{cl_id}
+edited, as a data frame or a file.}
 
 \item{...}{Options of the Python functions: \code{graph}, \code{verbose}, and for
 \code{hilda_roll_up()} the level's \code{name}.}
@@ -36,12 +37,13 @@ them stays as it is.}
 \description{
 \code{hilda_correct()} puts your labels in place of some clusters'. Each is
 checked against the Cell Ontology, and if one is wrong none is applied. A
-corrected row has \code{decided_by} \code{"user"} and no confidence. Naming the label
-that a cluster has confirms it, and keeps its confidence and evidence.
+corrected row has \code{decided_by} \code{"user"}, the graph's evidence for its new
+label, and no confidence. Naming the label that a cluster has confirms it,
+and keeps its confidence and evidence.
 }
 \details{
-\code{hilda_roll_up()} adds a coarser level beside the labels, as \code{hilda_coarse}
-and \code{hilda_coarse_cl_id}. \code{hilda_cellxgene()} adds
+\code{hilda_roll_up()} adds a coarser level beside the labels, as \code{hilda_coarse},
+\code{hilda_coarse_cl_id} and \code{hilda_coarse_short_name}. \code{hilda_cellxgene()} adds
 \code{cell_type_ontology_term_id}. Both follow later corrections.
 }
 \examples{

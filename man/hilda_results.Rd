@@ -4,18 +4,25 @@
 \alias{hilda_results}
 \title{The table of labels}
 \usage{
-hilda_results(x, key = "hilda")
+hilda_results(x, key = "hilda", table = c("labels", "composition"))
 }
 \arguments{
 \item{x}{An object or table that \code{\link[=annotate_hilda]{annotate_hilda()}} returned.}
 
 \item{key}{The \code{key_added} of the run.}
+
+\item{table}{\code{"composition"} gives, for a run with \code{sample}, the \code{n_cells} of
+each \code{sample} in each \code{cluster}, and their \code{fraction} of the sample.}
 }
 \value{
 A data frame with one row per cluster. Its attribute \code{hilda} holds
 the evidence and provenance as plain lists. The main columns are:
 \itemize{
 \item \code{cluster}: the name, as text.
+\item \code{label}: a name for figures, distinct for each cluster. \code{short_name} is
+its type as biologists write it.
+\item \code{colour}: for each label. To use them in Seurat, give
+\code{cols = with(hilda_results(x), setNames(colour, label))}.
 \item \code{cell_type}, \code{cl_id}: the Cell Ontology label and id; \code{"Unknown"} and
 \code{NA} where there is none.
 \item \code{lineage}, \code{lineage_cl_id}: the major type.

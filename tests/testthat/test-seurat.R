@@ -196,3 +196,26 @@ test_that("bad input gives one clear error", {
     seu$mine_status <- 1
     refuses(label(seu, key_added = "mine"), "overwrite your own 'mine_status'")
 })
+
+test_that("labels are factors in the legend's order, with a colour each", {
+    out <- label(seu)
+    table <- hilda_results(out)
+    in_order <- table$label[order(table$label_order)]
+    expect_identical(levels(out$hilda_label), in_order)
+    expect_setequal(out$hilda_label[grepl("type B", out$cell_type)], "Beta")
+    expect_s3_class(out$hilda_short_name, "factor")
+    expect_s3_class(out$hilda_state, "factor")
+    expect_length(unique(table$colour), nrow(table))
+})
+
+test_that("samples give a composition, and flag a cluster of one", {
+    seu$donor <- ifelse(clusters == 0, "a", c("a", "b"))
+    expect_warning(out <- label(seu, sample = "donor"), "'0' each come from")
+    expect_identical(hilda_results(out)$only_sample, c("a", rep(NA, 8)))
+    found <- hilda_results(out, table = "composition")
+    expected <- table(seu$donor, clusters)
+    at <- cbind(as.character(found$sample), found$cluster)
+    expect_equal(found$n_cells, expected[at])
+    expect_equal(found$fraction, prop.table(expected, 1)[at])
+    expect_error(hilda_results(label(seu), table = "composition"), "no samples")
+})

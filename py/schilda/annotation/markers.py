@@ -19,6 +19,7 @@ class Markers:
     detection, expression: clusters by genes; the share of cells with the gene, and its mean
         normalised level. Only a matrix gives them.
     sizes: cells per cluster.
+    samples: clusters by samples; the number of cells, where the user named a column of samples.
     sample: some cells of each cluster, with the genes of `detection`.
     activity: clusters by gene sets; how far a cluster's mean AUCell score lies above the other cells',
         in standard deviations.
@@ -32,3 +33,4 @@ class Markers:
     sizes: dict[str, int] = field(default_factory=dict)
     activity: pd.DataFrame | None = None
     sample: CellSample | None = None
+    samples: pd.DataFrame | None = None

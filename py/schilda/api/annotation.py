@@ -20,7 +20,7 @@ from schilda.io.markers.marker_tables import read_markers
 from schilda.io.result import annotated
 from schilda.llm.settings import LLM
 from schilda.result import changes
-from schilda.result.result import Result
+from schilda.result.result import Result, with_samples
 
 logger = logging.getLogger(__name__)
 
@@ -30,6 +30,7 @@ def annotate(
     *,
     groupby: str | None = None,
     clusters: Any = None,
+    sample: str | None = None,
     species: str | None = None,
     tissue: str | None = None,
     llm: LLM | str | Mapping[str, Any] | None = None,
@@ -53,6 +54,8 @@ def annotate(
             folder or .h5).
         groupby: For cells, the column of `obs` that holds the clusters.
         clusters: For a path of cells, a table of barcodes and their clusters, or its path.
+        sample: For cells, the column of samples or conditions. Genes that mark only a sample are set aside,
+            a cluster from one sample is named in `only_sample`, and the result gains a `composition`.
         species: "human", "mouse", "rat", "macaque", "pig", "dog", "cow" or "zebrafish". Inferred when left out.
         tissue: Free text, such as "PBMC" or "foetal lung". A prior, never a filter.
         llm: A language model's name, or an `LLM`. Without one, nothing leaves the machine.
@@ -71,8 +74,9 @@ def annotate(
         client: A Dask client or scheduler address, on which to find the markers.
 
     Returns:
-        The result. An AnnData is also changed in place: it gains `obs["hilda_cell_type"]`,
-        `"hilda_cl_id"`, `"hilda_lineage"`, `"hilda_confidence"` and `"hilda_status"`, and `uns["hilda"]`.
+        The result. An AnnData is also changed in place: it gains `obs["hilda_label"]` for figures,
+        `"hilda_short_name"`, `"hilda_state"`, `"hilda_cell_type"`, `"hilda_cl_id"`, `"hilda_lineage"`,
+        `"hilda_confidence"` and `"hilda_status"`, the first two's colours in `uns`, and `uns["hilda"]`.
 
     Example:
         result = schilda.annotate(adata, groupby="cluster", tissue="pancreas")
@@ -89,14 +93,14 @@ def annotate(
     loaded = load_graph(graph, without=[name for name in left_out if name not in RELATIONS])
     if knowledge is not None:
         loaded = with_markers(loaded, read_cell_type_markers(r_objects.as_python(knowledge)))
-    opened = open_input(x, groupby=groupby, clusters=clusters, layer=layer)
+    opened = open_input(x, groupby=groupby, clusters=clusters, layer=layer, columns=[sample])
     markers, aucell = r_objects.as_python(markers), r_objects.as_python(aucell)
     if not isinstance(opened, Cells):
         if markers is not None or aucell is not None:
             raise InputError(
                 "markers and aucell go with cells, and the input is a marker table. Leave them out."
             )
-        _note_unused(groupby=groupby, layer=layer, client=client)
+        _note_unused(groupby=groupby, sample=sample, layer=layer, client=client)
         return _reported(annotate_markers(read_markers(opened, columns=columns), loaded, options, model))
 
     cells = opened
@@ -108,8 +112,13 @@ def annotate(
         changes.check_no_corrections_lost(annotated.container_of(x), key_added)
     activity = None if aucell is None else cluster_activity(aucell, cells)
     given = None if markers is None else read_markers(markers, columns=columns)
-    found = cells.markers(client) if given is None else cells.matched_markers(given)
+    if sample is not None:
+        found = cells.markers_by_sample(sample, given, client)
+    else:
+        found = cells.markers(client) if given is None else cells.matched_markers(given)
     result = _reported(annotate_markers(replace(found, activity=activity), loaded, options, model))
+    if sample is not None and found.samples is not None:
+        result = with_samples(result, sample, found.samples)
     result.provenance["groupby"] = cells.groupby
     if is_anndata(x) and not result.dry_run:
         annotated.apply_changes(x, changes.for_new_run(annotated.container_of(x), result, key_added))

@@ -37,11 +37,12 @@ def correct(
 
     Args:
         x: A result, an annotated AnnData, or anything else that `results` reads.
-        labels: A mapping from cluster to a Cell Ontology name or id, "parent > own name" or "Unknown";
-            or the result's table with `cell_type` or `cl_id` edited, as a DataFrame or a file.
+        labels: A mapping from cluster to a Cell Ontology name or id, a short name, "parent > own name",
+            "Doublet", "Low quality" or "Unknown"; or the result's table with `cell_type` or `cl_id` edited, as a
+            DataFrame or a file.
         key: The `key_added` of the run.
         graph: The graph of the run, if it was not the bundled one.
-        overwrite_columns: Replace a rolled-up or CELLxGENE column even if you have edited it since.
+        overwrite_columns: Replace `hilda_label`, a rolled-up column or the like even if you have edited it since.
 
     Returns:
         The new result. An AnnData is also changed in place; results, files and R objects never are.
@@ -71,8 +72,8 @@ def roll_up(
         overwrite_columns: Replace your own columns of these names.
 
     Returns:
-        The result with the columns `coarse` and `coarse_cl_id`. An AnnData also gains
-        `obs["hilda_coarse"]` and `obs["hilda_coarse_cl_id"]`.
+        The result with the columns `coarse`, `coarse_cl_id` and `coarse_short_name`. An AnnData also gains
+        them, as `obs["hilda_coarse"]` and so on.
 
     Example:
         schilda.roll_up(labelled, ["endocrine cell", "leukocyte"], name="broad")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import schilda
 from schilda.api.doctor import run_checks
-from schilda.errors import UnknownOption
+from schilda.errors import InputError, UnknownOption
 
 if TYPE_CHECKING:
     from schilda.io.r.matrices import Fetch
@@ -19,6 +19,12 @@ _UNKNOWN_OPTION = re.compile(r"unexpected keyword argument '(.+?)'")
 
 def explain(result: "schilda.Result", cluster: str) -> str:
     return str(result.explain(cluster))
+
+
+def composition(result: "schilda.Result") -> Any:
+    if (table := result.composition) is None:
+        raise InputError("The run has no samples. Annotate again, with sample naming their column.")
+    return table
 
 
 def graph_info(graph: "schilda.Graph") -> dict[str, Any]:
@@ -70,6 +76,7 @@ FOR_R: dict[str, Callable[..., Any]] = {
     "build_graph_labels": build_graph_labels,
     "knockout_tables": knockout_tables,
     "classifier_to_file": classifier_to_file,
+    "composition": composition,
     "explain": explain,
     "graph_info": graph_info,
     "query_graph": query_graph,

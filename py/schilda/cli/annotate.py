@@ -6,6 +6,7 @@ import typer
 import schilda
 from schilda.cli import model_options as llm
 from schilda.cli.options import Client, Clusters, GraphAddress, Groupby, Layer, Overwrite, given, pairs
+from schilda.errors import InputError
 
 if TYPE_CHECKING:
     from schilda.result.result import Result
@@ -25,6 +26,12 @@ def annotate(
     report: Annotated[Path | None, typer.Option(help="Also write an HTML report.")] = None,
     groupby: Groupby = None,
     clusters: Clusters = None,
+    sample: Annotated[
+        str | None, typer.Option(help="For cells, the column of samples or conditions.")
+    ] = None,
+    composition: Annotated[
+        Path | None, typer.Option(help="With --sample, write each sample's cells per cluster.")
+    ] = None,
     species: Annotated[str | None, typer.Option(help="human or mouse. Inferred when left out.")] = None,
     tissue: Annotated[str | None, typer.Option(help='Free text, such as PBMC or "foetal lung".')] = None,
     explain: Annotated[
@@ -75,6 +82,10 @@ def annotate(
         outputs.check_output(
             path, stored_results.output_suffixes(source) + [".rds"] * has_cells, read, overwrite
         )
+    if composition:
+        if sample is None or not stored_results.is_object(source):
+            raise InputError("--composition needs cells, and --sample to name their column of samples.")
+        outputs.check_output(composition, outputs.TABLE_SUFFIXES, read)
     kinds = {path.suffix.lower() for path in paths}
     if has_cells and ".rds" in kinds:
         r_objects.check_experiment_writer()
@@ -99,6 +110,7 @@ def annotate(
         x,
         groupby=groupby,
         clusters=clusters,
+        sample=sample,
         species=species,
         tissue=tissue,
         graph=graph,
@@ -112,6 +124,8 @@ def annotate(
     explanations = [result.explain(cluster) for cluster in explain or ()]
     for path in paths:
         _write(result, x, key_added, path)
+    if composition and (table := result.composition) is not None:
+        outputs.write_table(table, composition)
     if report:
         report_on(result, x, report)
     print(result.summary() if output else result.summary(most=None))

@@ -1,1 +1,1 @@
-"""Labels that the user decides: read (edits.py), checked (labels.py) and put into a result (apply.py)."""
+"""Labels that the user decides: how they are read, checked, given evidence and put into a result."""

@@ -18,17 +18,23 @@ from schilda.result.result import Result
 logger = logging.getLogger(__name__)
 
 _LABELS = ("cell_type", "cl_id")
-_COLUMNS = ("cluster", *_LABELS, "decided_by", "supporting_genes", "n_cells")
+_COLUMNS = ("cluster", *_LABELS, "decided_by", "supporting_genes", "n_cells", "review", "note")
+ACCEPTED, CHANGED = "accepted", "changed"
 
 
 @dataclass(frozen=True)
 class Edit:
-    """What the user gave for a cluster. A table's row may give two things, of which one is stale."""
+    """What the user gave for a cluster. A table's row may give two things, of which one is stale.
+
+    review: ACCEPTED confirms the row as it is. CHANGED makes its label a decision, even where it is the row's own.
+    """
 
     cell_type: str = ""
     cl_id: str = ""
     decided_by: str = ""
     in_table: bool = False
+    review: str = ""
+    note: str = ""
 
 
 def read_edits(labels: Any, result: Result) -> dict[str, Edit]:
@@ -62,9 +68,15 @@ def _from_table(table: pd.DataFrame, result: Result) -> dict[str, Edit]:
     clusters = _Clusters(result, {unescaped(row["cluster"]) for row in rows})
     edits: dict[str, Edit] = {}
     for row in rows:
-        cell_type, cl_id = ("" if row[column] in MISSING else unescaped(row[column]) for column in _LABELS)
-        if cell_type or cl_id:
-            _add(edits, clusters.of(row), Edit(cell_type, cl_id, row["decided_by"], in_table=True))
+        cell_type, cl_id, review, note = (
+            "" if row[column] in MISSING else unescaped(row[column])
+            for column in (*_LABELS, "review", "note")
+        )
+        # Other values are from a user's own column of that name.
+        review = review.casefold() if review.casefold() in (ACCEPTED, CHANGED) else ""
+        if cell_type or cl_id or note or review == ACCEPTED:
+            edit = Edit(cell_type, cl_id, row["decided_by"], in_table=True, review=review, note=note)
+            _add(edits, clusters.of(row), edit)
     if not edits:
         raise InputError("The table has no row with a label. Fill in cell_type or cl_id.")
     return edits

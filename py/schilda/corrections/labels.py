@@ -4,21 +4,24 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from schilda.corrections.edits import Edit
+from schilda.corrections.edits import CHANGED, Edit
 from schilda.errors import InputError
 from schilda.graph.additions import BELOW
 from schilda.graph.ontology import Ontology
 from schilda.result.columns import exact_term, placed_at, term_columns
 from schilda.result.history import USER
+from schilda.result.labels import DOUBLET, LOW_QUALITY, states_of
 from schilda.result.result import UNKNOWN, Row
+from schilda.result.short_names import terms_called
 
 
 @dataclass(frozen=True)
 class Label:
-    """A term of the ontology, a user's `own` name below that term, or neither: Unknown."""
+    """A term of the ontology, a user's `own` name below that term, or neither: Unknown, perhaps for a `state`."""
 
     term: int | None = None
     own: str | None = None
+    state: str | None = None
 
 
 def own_types_in(
@@ -36,8 +39,9 @@ def wanted_label(
     edit: Edit, row: Row, earlier: list[Row], own_types: Mapping[str, Label], ontology: Ontology
 ) -> Label | None:
     """The label that an edit asks for, or None where the row stays as it is."""
+    is_decision = not edit.in_table or (edit.review == CHANGED and bool(edit.cell_type or edit.cl_id))
     if (
-        edit.in_table
+        not is_decision
         and edit.cell_type in ("", row["cell_type"].strip())
         and edit.cl_id in ("", row["cl_id"])
     ):
@@ -52,11 +56,17 @@ def wanted_label(
         )
     label = max(labels, key=lambda each: bool(each.own))
     # A table holds every label, reviewed or not. Naming one is a decision, even where it stays.
-    is_settled = edit.in_table or row["decided_by"] == USER
+    is_settled = not is_decision or (
+        row["decided_by"] == USER and bool(label.state or row["status"] != "mixed")
+    )
     return None if is_settled and is_same(label, row, own_types, ontology) else label
 
 
 def is_same(label: Label, row: Row, own_types: Mapping[str, Label], ontology: Ontology) -> bool:
+    if label.state == DOUBLET:
+        return DOUBLET in states_of(row)
+    if label.term is None and (label.state == LOW_QUALITY) != (LOW_QUALITY in states_of(row)):
+        return False
     if label.own:
         return label == own_types.get(row["cell_type"]) and not row["cl_id"]
     columns = term_columns(ontology, label.term, None)
@@ -77,6 +87,10 @@ def _edited(edit: Edit, versions: list[Row]) -> list[str]:
 def _label(text: str, ontology: Ontology) -> Label:
     if text.casefold() == UNKNOWN.casefold():
         return Label()
+    if (state := text.casefold().replace("-", " ").removesuffix("s")) in (DOUBLET, LOW_QUALITY):
+        return Label(state=state)
+    if not ontology.meanings(text) and (term := _by_short_name(text, ontology)) is not None:
+        return Label(term)
     above, _, own = (part.strip() for part in text.rpartition(BELOW))
     if not above:
         try:
@@ -94,3 +108,9 @@ def _label(text: str, ontology: Ontology) -> Label:
     if not ontology.is_a(namesake, parent):
         raise InputError(f"{own!r} is a term of the ontology, and not below {above!r}. Give one of the two.")
     return Label(namesake)
+
+
+def _by_short_name(text: str, ontology: Ontology) -> int | None:
+    """Of several terms with one short name, the one that includes the others."""
+    terms = terms_called(text, ontology)
+    return next((term for term in terms if all(ontology.is_a(other, term) for other in terms)), None)

@@ -10,11 +10,11 @@ from schilda.result.colours import order_and_colours
 from schilda.result.columns import UNKNOWN, Row
 from schilda.result.short_names import short_name
 
-DOUBLET, LOW_QUALITY = "doublet", "low quality"
+DOUBLET, LOW_QUALITY, POSSIBLY_MALIGNANT = "doublet", "low quality", "possibly malignant"
 MALIGNANT = "CL:0001064"
 # What fits a legend beside a panel of a figure.
 LONGEST_LABEL = 28
-_STATE_TAGS = {"interferon response": "IFN", "possibly malignant": "malignant?"}
+_STATE_TAGS = {"interferon response": "IFN", POSSIBLY_MALIGNANT: "malignant?"}
 # Clone and locus names tell a reader nothing, and a receptor's segments mark only a clone of cells.
 _UNNAMED_GENE = re.compile(
     r"ENS[A-Z]*G\d+.*|\d+|.*RIK\d?|(GM|LINC|LOC)\d+|[A-Z]{1,2}\d{5,}.*|(RP\d+|CT[ABCD]|SI)[-:].+"

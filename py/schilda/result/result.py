@@ -1,5 +1,6 @@
 """Labels with their evidence and provenance, as plain data that outlives the graph that made them."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,6 +16,9 @@ from schilda.result.columns import Row as Row
 from schilda.result.explanation import Explanation
 from schilda.result.history import renamed_corrections
 from schilda.result.labels import GeneRanking, by_marker_rank, with_labels
+from schilda.result.samples import composition, only_samples, renamed_samples, stored_samples
+
+logger = logging.getLogger(__name__)
 
 # 2 added the columns of result/labels.py.
 FORMAT_VERSION = 2
@@ -67,6 +71,18 @@ class Result:
             f"{estimate.input_tokens:,} input tokens and {estimate.output_tokens:,} output tokens. {cost}"
         )
 
+    @property
+    def composition(self) -> pd.DataFrame | None:
+        """After a run with `sample`, each sample's cells in each cluster. Otherwise None.
+
+        The columns are `sample`, `cluster`, `label`, `short_name`, `n_cells`, and their `fraction` of the sample.
+
+        Example:
+            result.composition.pivot(index="sample", columns="label", values="fraction")
+        """
+        stored = self.provenance.get("samples")
+        return composition(stored, self.table) if stored else None
+
     def explain(self, cluster: str | int) -> Explanation:
         """Why a cluster got its label. Print it, or read its `evidence`.
 
@@ -93,7 +109,7 @@ class Result:
             if row["cluster"] in names
         ]
         evidence = {names[old]: self.evidence[old] for old in self.evidence if old in names}
-        provenance = renamed_corrections(self.provenance, names)
+        provenance = renamed_samples(renamed_corrections(self.provenance, names), names)
         return Result(tidy(pd.DataFrame(rows, columns=self.table.columns)), evidence, provenance)
 
     def to_dict(self) -> dict[str, Any]:
@@ -154,7 +170,7 @@ class Result:
             f"{label} ({row['state']})" if row["state"] else label,
             row["cl_id"] or "",
             "" if row["cell_type"] == UNKNOWN or row["confidence"] is None else f"{row['confidence']:.2f}",
-            row["status"],
+            row["status"] + (f", only in {row['only_sample']}" if row.get("only_sample") else ""),
             row["reason"] or genes,
         )
         return tuple(cell if cell.isprintable() else repr(cell) for cell in cells)
@@ -175,6 +191,19 @@ def labelled(result: Result, ontology: Ontology, ranking: GeneRanking | None = N
     """With the names, order and colours for figures that its types now call for."""
     ranking = ranking or partial(by_marker_rank, lambda cluster: result.evidence[cluster]["markers"])
     return replace(result, table=tidy(with_labels(_records(result.table), ontology, ranking)))
+
+
+def with_samples(result: Result, column: str, counts: pd.DataFrame) -> Result:
+    """With the composition and the column `only_sample`. `counts` is the table's clusters by samples."""
+    flags = pd.Series(only_samples(counts), dtype=object)
+    if flags.notna().any():
+        logger.warning(
+            "The clusters %s each come from one value of %r. They may be a batch effect, or particular to it.",
+            listed(result.table.cluster[flags.notna()]),
+            column,
+        )
+    provenance = result.provenance | {"samples": stored_samples(column, counts)}
+    return replace(result, table=result.table.assign(only_sample=flags), provenance=provenance)
 
 
 def tidy(rows: Any) -> pd.DataFrame:

@@ -5,7 +5,6 @@ data/short_names.tsv has the types that the graph has markers for, and is model-
 
 import csv
 import re
-from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
 
@@ -43,7 +42,7 @@ def shortened(name: str) -> str:
     return name[:1].upper() + name[1:]
 
 
-def terms_called(name: str, ontology: Ontology) -> Iterable[int]:
+def terms_called(name: str, ontology: Ontology) -> list[int]:
     """The listed terms with this short name, in any case."""
     ids = (term for term, short in _listed().items() if short.casefold() == name.casefold())
     return [ontology.index[term] for term in ids if term in ontology.index]

@@ -15,8 +15,9 @@ from schilda.result.container import Container
 from schilda.result.dots import deciding_genes_of, read_levels, stored_levels
 from schilda.result.history import USER, corrections_in, with_corrections
 from schilda.result.levels import cell_columns
-from schilda.result.result import Result, labelled, tidy
+from schilda.result.result import Result, labelled, tidy, with_samples
 from schilda.result.runs import Run, own_key, read_run
+from schilda.result.samples import cells_per_sample
 
 logger = logging.getLogger(__name__)
 
@@ -42,6 +43,13 @@ def merge(
     named, names = split_clusters(by_cell, _known_clusters(second, subset), name)
     result = merged(first.result, second.result, names, named.rename(f"{key_added}_cluster"))
     clusters = pd.Categorical(named)
+    if (stored := first.result.provenance.get("samples")) and (
+        samples := whole.groups(stored["column"])
+    ) is not None:
+        counts = cells_per_sample(
+            clusters.codes, list(clusters.categories), samples.codes, list(samples.categories)
+        )
+        result = with_samples(result, stored["column"], counts)
     if not read_levels(first.result, "mean").empty:
         try:
             result = with_dots(result, *measure(clusters))
@@ -141,13 +149,15 @@ def _free_prefix(clusters: list[str]) -> str:
 
 
 def _without_levels(result: Result) -> Result:
-    """Without the levels and dots, which hold for one run's clusters only."""
+    """Without the levels, samples and dots, which hold for one run's clusters only."""
     provenance = {
-        name: each for name, each in result.provenance.items() if name not in ("levels", "cell_columns")
+        name: each
+        for name, each in result.provenance.items()
+        if name not in ("levels", "cell_columns", "samples")
     }
     history = corrections_in(provenance)
     levels = result.provenance.get("levels") or ()
-    derived = [*cell_columns(result, ""), *(f"{name}_short_name" for name in levels)]
+    derived = ["only_sample", *cell_columns(result, ""), *(f"{name}_short_name" for name in levels)]
     provenance = with_corrections(
         provenance, ({**each, "evidence": each["evidence"] | {"dots": []}} for each in history)
     )

@@ -10,7 +10,7 @@ from pandas.testing import assert_frame_equal
 from schilda import InputError, add_cellxgene_columns, annotate, correct, results, roll_up
 from schilda.cli import main
 from schilda.io.outputs import write_result, write_table
-from tests.python.support.textbook import blood_cells
+from tests.python.support.textbook import BLOOD, blood_cells
 
 B, NK, TREG, T = "CL:0000236", "CL:0000623", "CL:0000815", "CL:0000084"
 TERM_ID = "cell_type_ontology_term_id"
@@ -49,6 +49,64 @@ def test_a_correction_is_recorded_and_the_rest_is_kept(label):
         *(each.table.drop(index=1, columns=["label_order", "colour"]) for each in (after, before))
     )
     assert json.dumps(before.to_dict()) == copy
+
+
+def test_a_corrected_cluster_gets_the_evidence_for_its_new_label(cells):
+    correct(cells, {"B": "fibroblast"})
+    assert results(cells).row("B")["supporting_genes"] is None
+    after = correct(cells, {"B": "memory B cell"})
+    facts = after.evidence["B"]
+    detected = (cells[cells.obs.cluster == "B"].to_df() > 0).mean()
+    assert {"MS4A1", "CD79A"} <= set(after.row("B")["supporting_genes"].split(", "))
+    assert {each["gene"] for each in facts["supporting"]} <= set(BLOOD["B"])
+    measured = {each["gene"]: each["detected"] for each in facts["supporting"] if each["detected"]}
+    assert measured == pytest.approx(detected[list(measured)].to_dict(), abs=0.006) != {}
+    assert "B cell" in facts["lineages"][0]["name"]
+
+
+@pytest.mark.parametrize(
+    ("label", "expected"),
+    [
+        ("Doublet", ("Doublet", "mixed", "doublet")),
+        ("low quality", ("Low quality", "unknown", "low quality")),
+        ("CD4 naive T", ("CD4 naive T", "confident", None)),
+        ("malignant cell", ("Malignant (B cell)", "confident", None)),
+    ],
+)
+def test_a_correction_reaches_the_cells_labels_and_can_be_undone(cells, label, expected):
+    correct(cells, {"B": "B cell"})
+    row = correct(cells, {"B": label}).row("B")
+    assert (row["label"], row["status"], row["state"]) == expected
+    assert set(cells.obs.hilda_label[cells.obs.cluster == "B"]) == {expected[0]}
+    assert correct(cells, {"B": label}).row("B") == row
+    row = correct(cells, {"B": "B cell"}).row("B")
+    assert (row["label"], row["status"], row["state"], row.get("resembles")) == (
+        "B cell",
+        "confident",
+        None,
+        None,
+    )
+
+
+def test_a_reviewed_table_confirms_decides_and_keeps_notes():
+    before = labelled()
+    mixture = ["mixed", "natural killer cell", NK]
+    before.table.loc[[0, 1], ["status", "second_cell_type", "second_cl_id"]] = [mixture, mixture]
+    table = before.table.assign(review=["accepted", "changed", ""], note=["", "", "ask Ann"])
+    after = correct(before, table)
+    assert after.table[["decided_by", "status", "note"]].to_numpy().tolist() == [
+        ["user", "mixed", None],
+        ["user", "confident", None],
+        ["graph", before.row(2)["status"], "ask Ann"],
+    ]
+    assert correct(after, table).to_dict() == after.to_dict()
+    assert correct(after, {0: "Doublet"}).row(0)["second_cl_id"] == NK
+
+
+def test_an_edited_figure_label_is_not_overwritten_unasked(cells):
+    cells.obs["hilda_label"] = "mine"
+    with pytest.raises(InputError, match="your own 'hilda_label'"):
+        correct(cells, {"B": NK})
 
 
 def test_a_confirmed_label_counts_as_reviewed_and_keeps_its_evidence():

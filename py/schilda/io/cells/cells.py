@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,8 +10,10 @@ import pandas as pd
 
 from schilda.annotation.markers import Markers
 from schilda.annotation.ranking import markers_from_comparison
-from schilda.errors import InputError, listed
+from schilda.annotation.samples import without_sample_genes
+from schilda.errors import InputError, arg, listed
 from schilda.io.cells.groups import find_groups
+from schilda.result.samples import cells_per_sample
 from schilda.stats.expression import Expression
 from schilda.stats.markers import Comparison, compare_groups
 
@@ -73,6 +75,20 @@ class Cells:
         origin = f"Wilcoxon tests on {expression.origin}, ranked by fold change and detection."
         comparison = compare_groups(expression, codes, clusters, client, sample=True)
         return markers_from_comparison(comparison, origin)
+
+    def markers_by_sample(self, column: str, given: Markers | None, client: Any = None) -> Markers:
+        """With each cluster's cells per sample. Unless they are `given`, less the genes that mark only a sample."""
+        if not isinstance(column, str) or column not in self.obs:
+            raise InputError(
+                f"The cells have no column {column!r}. Set {arg.sample} to one of {listed(self.obs, 30)}."
+            )
+        codes, names = self.groups(column)
+        counts = cells_per_sample(self.codes, self.clusters, codes, names)
+        if given is not None:
+            return replace(self.matched_markers(given), samples=counts)
+        cells = replace(self, expression=cache(self.expression))
+        found = replace(cells.markers(client), samples=counts)
+        return without_sample_genes(found, cells.expression(), self.codes, codes, client)
 
     def matched_markers(self, markers: Markers) -> Markers:
         """Markers that were computed elsewhere, in the order of these clusters and with their sizes."""
