@@ -1,6 +1,7 @@
 """Errors whose message is written for the user: what was found, why it stops the job, what to do."""
 
 import math
+import re
 import shlex
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -84,7 +85,17 @@ def messages_for(interface: Interface, spellings: Mapping[str, str]) -> Iterator
 
 def install_command(*arguments: str) -> str:
     """For the running Python, which under R is not the one on the PATH."""
-    return shlex.join([sys.executable, "-m", "pip", "install", *arguments])
+    return command_line([sys.executable, "-m", "pip", "install", *arguments])
+
+
+def command_line(words: Iterable[str]) -> str:
+    """Quoted for this system's shell. To cmd.exe, single quotes are letters, and these signs are operators."""
+    if sys.platform != "win32":
+        return shlex.join(words)
+    return " ".join(
+        '"' + word.replace('"', '""') + '"' if not word or re.search(r'[\s"&|<>^(),;]', word) else word
+        for word in words
+    )
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import openpyxl
 import pandas as pd
 
 # Written by Seurat and scran: see write.R there.
@@ -34,3 +35,18 @@ def saved(folder, content, name="markers.csv"):
     path = folder / name
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
     return path
+
+
+def workbook(folder, sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(folder / "markers.xlsx")
+    return folder / "markers.xlsx"
+
+
+def grid(frame):
+    return [list(frame.columns), *frame.to_numpy().tolist()]

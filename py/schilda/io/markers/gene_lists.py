@@ -1,5 +1,6 @@
 """Genes that come with no statistics, and so keep the order given."""
 
+import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
@@ -7,18 +8,24 @@ from itertools import chain, islice
 from schilda.annotation.markers import KEPT_PER_CLUSTER, Markers
 from schilda.errors import InputError, listed
 from schilda.io.limits import check_limit
-from schilda.io.markers.marker_columns import is_row_names, naming_advice
 from schilda.io.tables.gene_dates import repair_date
 from schilda.io.tables.sheets import Sheet
 from schilda.io.tables.table_cells import MISSING, is_number
+from schilda.io.tables.table_files import is_row_names
+
+logger = logging.getLogger(__name__)
 
 ONLY_CLUSTER = "1"
 
 _JOINTS = re.compile(r"[\s,;|]+")
 # People paste lists from code, as c("CD3D", "CD3E") or ['CD3D', 'CD3E'].
 _CODE = re.compile(r"""\bc\(|["'\[\]]|\)$""")
-_SYMBOL = re.compile(r"\d*-?[A-Za-z][\w.@/()-]*")
+_SYMBOL = re.compile(r"\d*-?[A-Za-z][\w.:@/()-]*")
 _UNLIKE_A_WORD = re.compile(r"(?!(?i:cluster|group))([A-Z][A-Za-z]+\d|[A-Z]{3})")
+_SMALL_LETTER_SYMBOL = re.compile(r"(?!cluster|group)[a-z]+[\d:]")
+_DOWN = re.compile(r"(?<![a-z])down(?!s)", re.IGNORECASE)
+# "CD4 negative" may name a cluster, so this serves only where the clusters have a column.
+_DOWN_OR_NEGATIVE = re.compile(r"(?<![a-z])(down(?!s)|neg)", re.IGNORECASE)
 
 
 def listed_markers(lists: Mapping[str, Iterable[str]], form: str) -> Markers:
@@ -29,26 +36,53 @@ def listed_markers(lists: Mapping[str, Iterable[str]], form: str) -> Markers:
     return Markers(genes, f"{form}; genes in the order given.", reasons)
 
 
-def unlabelled_lists(sheet: Sheet, *, cluster: int | None, rank: int | None, name: str) -> Markers:
-    """A table with no gene column: one list, or a list in each row or in each column."""
+def unlabelled_lists(sheet: Sheet, *, cluster: int | None, rank: int | None, name: str) -> Markers | None:
+    """A table with no gene column: one list, or a list in each row or in each column. None if it is neither."""
     head = [sheet.header, *sheet.sample]
     if cluster is not None:
         cells = [cell for row in sheet.sample for cell in row[cluster + 1 :]]
         if not any(cells) or not all(map(_is_genes, cells)):
-            raise _unrecognised(sheet)
-        return _by_row(row[cluster:] for row in sheet.rows())
+            return None
+        down = _down_columns(sheet, _DOWN_OR_NEGATIVE)
+        return _by_row(
+            [cell for at, cell in enumerate(row) if at >= cluster and at not in down] for row in sheet.rows()
+        )
     if _starts_with_names(head):
         return _by_row(chain([sheet.header], sheet.rows()))
     columns = [at for at in range(len(sheet.header)) if at != rank and not _counts_rows(sheet, at)]
     if not columns or not all(_holds_one_list(sheet, at, alone=len(columns) == 1) for at in columns):
-        raise _unrecognised(sheet)
+        return None
     if len(columns) == 1 or not sheet.sample:
         heading = (
             [] if rank is not None else [c for c in sheet.header if _is_genes(c) and not is_row_names(c)]
         )
         genes = chain(heading, (cell for row in sheet.rows() for cell in row[columns[0] :]))
         return listed_markers({name: genes}, "One gene list")
-    return _by_column(sheet, columns)
+    down = _down_columns(sheet, _DOWN)
+    return _by_column(sheet, [at for at in columns if at not in down] or columns)
+
+
+def holds_joined_genes(sheet: Sheet, column: int) -> bool:
+    """Whether most of a column's cells are whole lists."""
+    cells = sheet.sampled(column)
+    lists = [cell for cell in cells if not cell.isalnum() and len(_split(cell)) > 1]
+    genes = [gene for cell in lists for gene in _split(cell)]
+    like_genes = sum(bool(_UNLIKE_A_WORD.match(gene) or _SMALL_LETTER_SYMBOL.match(gene)) for gene in genes)
+    return 2 * len(lists) > len(cells) and 2 * like_genes > len(genes)
+
+
+def is_heading(cell: str) -> bool:
+    """A phrase or a cluster's number, where a gene might stand."""
+    is_phrase = " " in cell and not _is_genes(cell) and _surely_genes(cell.split()) <= 0.5
+    return is_phrase or cell.endswith(":") or bool(re.fullmatch(r"cluster[ ._-]*\d+", cell, re.IGNORECASE))
+
+
+def _down_columns(sheet: Sheet, pattern: re.Pattern[str]) -> set[int]:
+    down = {at for at, name in enumerate(sheet.header) if pattern.search(name)}
+    if down:
+        names = listed(sheet.header[at] for at in sorted(down))
+        logger.warning("Leaving out the columns %s of %s, as down-regulated genes.", names, sheet.source)
+    return down
 
 
 def _leading_genes(cells: Iterable[str]) -> list[str]:
@@ -89,6 +123,8 @@ def _counts_rows(sheet: Sheet, column: int) -> bool:
 def _holds_one_list(sheet: Sheet, column: int, *, alone: bool) -> bool:
     """A column of cluster names repeats itself, and one of statistics holds numbers."""
     cells = [cell for cell in sheet.sampled(column) if cell not in MISSING]
+    if all(map(str.isdigit, cells)):  # Entrez ids
+        return len(set(cells)) == len(cells) and "0" not in cells
     symbols = {cell for cell in cells if (_is_genes(cell) if alone else _SYMBOL.fullmatch(cell))}
     return len(symbols) >= 0.75 * len(cells)
 
@@ -133,10 +169,3 @@ def _by_column(sheet: Sheet, columns: list[int]) -> Markers:
     rows = list(islice(sheet.rows(), 10 * KEPT_PER_CLUSTER))
     lists = {sheet.header[at]: [row[at] for row in rows if at < len(row)] for at in columns}
     return listed_markers(lists, "Gene lists, a column for each cluster")
-
-
-def _unrecognised(sheet: Sheet) -> InputError:
-    return InputError(
-        f"{sheet.source} is in no known form of marker table: none of its columns, {listed(sheet.header)}, "
-        f"has a usual name for genes. {naming_advice()}"
-    )

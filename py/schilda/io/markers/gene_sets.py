@@ -57,7 +57,7 @@ def _as_genes(genes: Any) -> list[str]:
 
 def read_cell_type_markers(x: Any) -> dict[str, list[str]]:
     """A user's knowledge: cell type to ranked genes."""
-    lists = read_gmt(x) if is_gmt(x) else read_markers(x).genes
+    lists = read_gmt(x) if is_gmt(x) else read_markers(x, pool=True).genes
     if list(lists) == ["1"]:
         raise InputError("The markers name no cell type. Give a table with the columns cell_type and gene.")
     # A pasted name may differ from a typed one by a space that nobody can see.

@@ -3,11 +3,15 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 
-from schilda.errors import InputError, arg, listed, worded
+from schilda.errors import InputError, arg, listed
+from schilda.io.markers.directions import is_direction
+from schilda.io.markers.gene_lists import holds_joined_genes
 from schilda.io.markers.marker_forms import (
+    ANY_WIDE_FORM,
+    CONSERVED_MARKS,
     LONG_FORMS,
     ROLES,
     STATISTICS,
@@ -16,12 +20,11 @@ from schilda.io.markers.marker_forms import (
     Form,
     Roles,
 )
+from schilda.io.markers.wide_columns import WideLayout, grouped_columns, wide_layout
 from schilda.io.tables.sheets import Sheet
-from schilda.io.tables.table_cells import is_number
-from schilda.io.tables.table_files import name_key
+from schilda.io.tables.table_cells import MISSING, is_number
+from schilda.io.tables.table_files import is_row_names, name_key
 
-# What R, readr, pandas and data.table call a column that had no name.
-_ROW_NAMES = re.compile(r"(x\d*|v1|unnamed\d+|rn|rownames?|index|level\d+)?")
 _LOG_FOLD = re.compile(r"log2?(fc|fold)")
 _NUMBERED_CLUSTER = re.compile(r"cluster[ ._-]*(\d[\w.-]*)|(\d[\w.-]*?)[ ._-]*cluster", re.IGNORECASE)
 _GENERIC = Form("", {})
@@ -30,31 +33,38 @@ _key = lru_cache(maxsize=4096)(name_key)
 
 @dataclass(frozen=True)
 class LongLayout:
-    """Role to column positions; several are averaged."""
+    """
+    columns: role to column positions. Several are combined.
+    chosen: the roles that the user named.
+    wide: where the table has columns for each cluster instead of a column of clusters.
+    """
 
     form: Form
     columns: dict[str, list[int]]
-    genes_are_row_names: bool
-    log2_factor: float
+    chosen: dict[str, str]
+    genes_are_row_names: bool = False
+    wide: WideLayout | None = None
 
     @property
     def statistics(self) -> list[str]:
         return [role for role in STATISTICS if role in self.columns]
 
+    @property
+    def log2_factor(self) -> float:
+        return 1 / math.log(2) if self.form.natural_log and "log2fc" not in self.chosen else 1
 
-@dataclass(frozen=True)
-class WideLayout:
-    """For each cluster, role to column position."""
-
-    form: Form
-    clusters: dict[str, dict[str, int]]
+    def unused(self, sheet: Sheet) -> list[int]:
+        used = {at for positions in self.columns.values() for at in positions}
+        return [at for at in range(len(sheet.header)) if at not in used]
 
 
 def header_score(row: Sequence[str], chosen: Mapping[str, str]) -> int:
     """How much a row looks like the header of a marker table."""
     keys = set(map(_key, row[:100]))
     roles = {_roles_by_key()[key] for key in keys & _roles_by_key().keys()}
-    per_cluster = len(row) > 3 and any(_per_cluster_columns(row[:14], form) for form in WIDE_FORMS)
+    per_cluster = len(row) > 3 and any(
+        grouped_columns(row[:14], form) for form in (*WIDE_FORMS, ANY_WIDE_FORM)
+    )
     return len(roles) + len(keys & {name_key(name) for name in chosen.values() if name}) + 2 * per_cluster
 
 
@@ -66,8 +76,30 @@ def check_roles(chosen: Mapping[str, str]) -> None:
 
 
 def long_layout(sheet: Sheet, chosen: Mapping[str, str]) -> LongLayout:
-    """The user's choices come first, then the best-fitting form, then every other name that is known."""
-    keys = [name_key(name) for name in sheet.header]
+    """The user's choices come first, then the best-fitting form, then other known names, then the contents."""
+    layout = _by_names(sheet, dict(chosen))
+    if _is_shifted(sheet, layout):
+        sheet.header = ["", *sheet.header[:-1]]
+        layout = _by_names(sheet, dict(chosen))
+    layout = _with_repeated_statistics(sheet, layout)
+    columns = layout.columns
+    if "gene" in columns and "gene" not in chosen and _is_empty(sheet, columns["gene"][0]):
+        others = (at for at in layout.unused(sheet) if role_of(sheet.header[at]) == "gene")
+        columns["gene"] = next(([at] for at in others if not _is_empty(sheet, at)), columns["gene"])
+    has_own_genes = layout.wide and all("gene" in each for each in layout.wide.groups.values())
+    if "gene" not in columns and not has_own_genes:
+        if (layout.statistics or layout.wide) and (row_names := _row_name_column(sheet)) is not None:
+            columns["gene"], layout = [row_names], replace(layout, genes_are_row_names=True)
+        elif len(joined := [at for at in layout.unused(sheet) if _is_headed_list(sheet, at)]) == 1:
+            columns["gene"] = joined
+    if "direction" not in columns and not layout.wide and len(sheet.header) > 1:
+        directions = [at for at in layout.unused(sheet) if is_direction(sheet, at)]
+        columns |= {"direction": directions[:1]} if directions else {}
+    return layout
+
+
+def _by_names(sheet: Sheet, chosen: dict[str, str]) -> LongLayout:
+    keys = [_key(name) for name in sheet.header]
     form = _best_form(frozenset(keys))
     columns = {role: [_chosen_column(sheet, role, name)] for role, name in chosen.items()}
     for role, start in form.pairwise.items():
@@ -78,22 +110,48 @@ def long_layout(sheet: Sheet, chosen: Mapping[str, str]) -> LongLayout:
     folds = [at for at, key in enumerate(keys) if _LOG_FOLD.search(key) and [at] not in columns.values()]
     if len(folds) == 1:
         columns.setdefault("log2fc", folds)
-    names_rows = "gene" not in columns and any(role in columns for role in STATISTICS)
-    if names_rows and (row_names := _row_name_column(sheet)) is not None:
-        columns["gene"] = [row_names]
-    natural = form.natural_log and "log2fc" not in chosen
-    return LongLayout(form, columns, names_rows, 1 / math.log(2) if natural else 1)
+    if {"log2fc", "fold_change"} <= columns.keys():
+        del columns["log2fc" if "fold_change" in chosen else "fold_change"]
+    return LongLayout(form, columns, chosen)
 
 
-def wide_layout(sheet: Sheet, shared_genes: int | None) -> WideLayout | None:
-    """Columns named after their clusters, as Cell Ranger, Loupe and scanpy's tutorial write them."""
-    found = [(form, _per_cluster_columns(sheet.header, form)) for form in WIDE_FORMS]
-    form, clusters = max(found, key=lambda pair: sum(map(len, pair[1].values())))
-    if not clusters or ("gene" not in form.roles and shared_genes is None):
-        return None
-    common = {} if shared_genes is None else {"gene": shared_genes}
-    names = unprefixed(list(clusters))
-    return WideLayout(form, {name: common | at for name, at in zip(names, clusters.values(), strict=True)})
+def _with_repeated_statistics(sheet: Sheet, layout: LongLayout) -> LongLayout:
+    """They are those of conditions where the clusters have a column, or in FindConservedMarkers' table."""
+    wide = None if layout.form.name else wide_layout(sheet.header, layout.chosen)
+    if wide is None:
+        return layout
+    taken = {at for each in wide.groups.values() for at in each.values()}
+    outside = {role: at for role, at in layout.columns.items() if taken.isdisjoint(at)}
+    if outside.keys() & {"log2fc", "fold_change", "score", "auc"}:
+        return layout
+    if "cluster" not in outside and not {_key(name) for name in CONSERVED_MARKS} & set(
+        map(_key, sheet.header)
+    ):
+        return replace(layout, columns=outside, wide=wide)
+    most = max(map(len, wide.groups.values()))
+    conditions = [each for each in wide.groups.values() if len(each) == most]
+    columns = {role: [each[role] for each in conditions if role in each] for role in STATISTICS}
+    columns = {role: at for role, at in columns.items() if at}
+    is_natural = any(_key(sheet.header[at]).endswith("avglogfc") for at in columns.get("log2fc", ()))
+    return replace(
+        layout, form=Form("Conserved marker", {}, natural_log=is_natural), columns=outside | columns
+    )
+
+
+def _is_shifted(sheet: Sheet, layout: LongLayout) -> bool:
+    """A spreadsheet opens write.table's output with each name one column too far left."""
+    starts_with_statistic = any(layout.columns[role] == [0] for role in layout.statistics)
+    return starts_with_statistic and not sheet.header[-1] and not any(map(is_number, sheet.sampled(0)))
+
+
+def _is_empty(sheet: Sheet, column: int) -> bool:
+    return MISSING.issuperset(sheet.sampled(column))
+
+
+def _is_headed_list(sheet: Sheet, column: int) -> bool:
+    """In a table with no header, the first row holds genes too."""
+    name = sheet.header[column]
+    return holds_joined_genes(sheet, column) and not re.search(r"[,;|]|^[A-Z]+\d\w*$", name)
 
 
 def unprefixed(names: list[str]) -> list[str]:
@@ -103,8 +161,8 @@ def unprefixed(names: list[str]) -> list[str]:
     return short if len(set(short)) == len(set(names)) else names
 
 
-def is_row_names(name: str) -> bool:
-    return name.startswith("...") or bool(_ROW_NAMES.fullmatch(name_key(name)))
+def role_of(name: str) -> str | None:
+    return _roles_by_key().get(_key(name))
 
 
 @cache
@@ -143,30 +201,3 @@ def _chosen_column(sheet: Sheet, role: str, name: str) -> int:
 def _row_name_column(sheet: Sheet) -> int | None:
     unnamed = (at for at, name in enumerate(sheet.header) if is_row_names(name))
     return next((at for at in unnamed if not all(map(is_number, sheet.sampled(at)))), None)
-
-
-def _before_ending(name: str, ending: str) -> str:
-    """What is left of a column's name without its last words, whose letters are `ending`."""
-    start = [at for at, letter in enumerate(name) if letter.isalnum()][-len(ending)]
-    cluster = name[:start].rstrip(" ,._")
-    return cluster if len(cluster) < start else ""
-
-
-def _per_cluster_columns(header: Sequence[str], form: Form) -> dict[str, dict[str, int]]:
-    """Each cluster needs the form's first role, and one more to tell it from a long table's column."""
-    endings = {_key(name): role for role, names in form.roles.items() for name in names}
-    clusters: dict[str, dict[str, int]] = {}
-    for at, name in enumerate(header):
-        for ending in filter(_key(name).endswith, endings):
-            if cluster := _before_ending(name, ending):
-                clusters.setdefault(cluster, {})[endings[ending]] = at
-    needed = next(iter(form.roles))
-    clusters = {name: roles for name, roles in clusters.items() if needed in roles}
-    return clusters if any(len(roles) > 1 for roles in clusters.values()) else {}
-
-
-def naming_advice() -> str:
-    example = worded(
-        'columns={"gene": "Symbol"}', r='columns = c(gene = "Symbol")', command="--column gene=Symbol"
-    )
-    return f"Name the columns, as in {example}."

@@ -9,8 +9,8 @@ from schilda.annotation.ranking import Statistics
 
 Roles = dict[str, tuple[str, ...]]
 
-STATISTICS = tuple(statistic.name for statistic in fields(Statistics))
-ROLES = ("cluster", "gene", *STATISTICS, "rank")
+STATISTICS = (*(statistic.name for statistic in fields(Statistics)), "fold_change")
+ROLES = ("cluster", "gene", *STATISTICS, "rank", "direction")
 
 
 @dataclass(frozen=True)
@@ -19,12 +19,14 @@ class Form:
     roles: role to column names.
     pairwise: role to the start of the names of columns, one for each other cluster, which are averaged.
     natural_log: whether its fold changes are to base e.
+    from_python: whether its row names are as pandas leaves them, which unlike R's may repeat.
     """
 
     name: str
     roles: Roles
     pairwise: dict[str, str] = field(default_factory=dict)
     natural_log: bool = False
+    from_python: bool = False
 
 
 _SEURAT: Roles = {
@@ -83,6 +85,28 @@ LONG_FORMS = (
             "auc": ("mean.AUC",),
         },
     ),
+    Form(
+        "scvi-tools",
+        {
+            "cluster": ("group1", "comparison"),
+            "log2fc": ("lfc_mean", "lfc_median"),
+            "pct_in": ("non_zeros_proportion1",),
+            "pct_out": ("non_zeros_proportion2",),
+            "score": ("bayes_factor",),
+        },
+        from_python=True,
+    ),
+    # Its score already weighs specificity by detection.
+    Form(
+        "monocle3",
+        {
+            "cluster": ("cell_group",),
+            "gene": ("gene_short_name", "gene_id"),
+            "p": ("marker_test_p_value",),
+            "p_adj": ("marker_test_q_value",),
+            "score": ("marker_score",),
+        },
+    ),
 )
 
 # What people call the columns. These fill the roles that a table's own form leaves open.
@@ -103,12 +127,28 @@ USUAL_NAMES: Roles = {
             "feature name",
         ),
         *("gene_short_name", "names", "feature", "features", "marker", "markers", "marker gene"),
-        *("marker genes", "top markers", "top genes", "gene list", "gene id", "gene ids", "feature id"),
-        *("ensembl", "ensembl id", "ensembl_gene_id"),
+        *("marker genes", "top markers", "top genes", "gene list", "marker list"),
+        *(
+            "positive markers",
+            "up genes",
+            "upregulated genes",
+            "hgnc_symbol",
+            "mgi_symbol",
+            "external_gene_name",
+        ),
+        *("gene id", "gene ids", "feature id", "ensembl", "ensembl id", "ensembl_gene_id"),
+        *("entrez", "entrez id", "entrez gene id"),
     ),
     "log2fc": ("log2fc", "log2 fold change", "log fold change", "avg log2 fold change", "lfc"),
-    "p": ("p",),
-    "p_adj": ("p_adj", "adj.P.Val", "adjusted p value", "p.adjust", "q value", "qval"),
+    "fold_change": ("fold change", "fc", "avg fc", "fold enrichment"),
+    "pct_in": ("percentage",),
+    "pct_out": ("percentage_other",),
+    "p": ("p", "p values"),
+    "p_adj": (
+        *("p_adj", "adj.P.Val", "adjusted p value", "adj p value", "p.adjust", "p value adj", "p values adj"),
+        *("q value", "qval", "mwu_qval"),
+    ),
+    "auc": ("auroc",),
     "score": ("score", "z", "z score"),
     "rank": ("rank",),
 }
@@ -136,3 +176,18 @@ WIDE_FORMS = (
         },
     ),
 )
+
+# Any name above, before or after that of a cluster or a condition: "2_log2fc", "stim_pct.1", "padj (B cells)".
+ANY_WIDE_FORM = Form(
+    "",
+    {
+        role: tuple(
+            name
+            for roles in (USUAL_NAMES, *(form.roles for form in LONG_FORMS))
+            for name in roles.get(role, ())
+        )
+        for role in ("gene", *STATISTICS)
+    },
+)
+# FindConservedMarkers adds these to the columns of each condition.
+CONSERVED_MARKS = ("max_pval", "minimump_p_val")

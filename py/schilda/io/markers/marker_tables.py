@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,39 +13,48 @@ import pandas as pd
 from pandas.api.types import is_list_like
 
 from schilda.annotation.markers import Markers
-from schilda.annotation.ranking import NONE_UP
-from schilda.errors import InputError, listed
+from schilda.errors import InputError, arg, listed
 from schilda.io.limits import check_limit
 from schilda.io.markers.gene_lists import ONLY_CLUSTER, listed_markers
 from schilda.io.markers.marker_columns import check_roles, header_score, unprefixed
 from schilda.io.markers.marker_sheets import sheet_markers
-from schilda.io.tables.sheets import FrameSheet, Sheet
+from schilda.io.tables.sheets import FrameSheet, HeaderScore, Sheet
 from schilda.io.tables.table_cells import cell_text
-from schilda.io.tables.table_files import open_sheets
+from schilda.io.tables.table_files import name_key, open_sheets
 
 logger = logging.getLogger(__name__)
+
+Reader = Callable[..., dict[str, Markers]]
 
 _ACCEPTED = "Give a marker table or its path, a mapping from cluster to genes, or one list of genes."
 
 
-def read_markers(x: Any, *, columns: Mapping[str, str] | None = None) -> Markers:
+def read_markers(
+    x: Any, *, columns: Mapping[str, str] | None = None, sheet: str | None = None, pool: bool = False
+) -> Markers:
     """Each cluster's marker genes, best first.
 
     x: a path; a DataFrame; a mapping from cluster to ranked genes or to that cluster's DataFrame; or one
         list of genes, which becomes cluster "1".
-    columns: role to column name, for a table of no known form. The roles are cluster, gene, log2fc,
-        pct_in, pct_out, p, p_adj, score, auc, mean and rank.
+    columns: role to column name, for a table of no known form. The roles are `marker_forms.ROLES`.
+    sheet: the one sheet of a workbook to read.
+    pool: whether a name means the same in every tissue or sample, as that of a cell type does.
     """
     chosen = {role: cell_text(name) for role, name in (columns or {}).items()}
     check_roles(chosen)
+    read = partial(sheet_markers, chosen=chosen, pool=pool)
     if isinstance(x, str | os.PathLike):
-        markers = _from_file(Path(x), chosen)
+        markers = _from_file(Path(x), read, partial(header_score, chosen=chosen), sheet)
+    elif sheet is not None:
+        raise InputError(
+            f"{arg.sheet} goes with the path of a workbook, and the input is none. Leave it out."
+        )
     elif isinstance(x, pd.DataFrame):
-        markers = sheet_markers(FrameSheet(x, "The table"), chosen, None)
+        markers = _merged(read(FrameSheet(x, "The table"), name=None))
     elif isinstance(x, Mapping) or _is_series_of_lists(x):
-        markers = _from_mapping(x, chosen)
+        markers = _from_mapping(x, read)
     elif is_list_like(x):
-        markers = _from_mapping({ONLY_CLUSTER: x}, chosen)
+        markers = _from_mapping({ONLY_CLUSTER: x}, read)
     else:
         raise InputError(f"Markers cannot be read from a {type(x).__name__}. {_ACCEPTED}")
     if not markers.genes:
@@ -54,44 +63,60 @@ def read_markers(x: Any, *, columns: Mapping[str, str] | None = None) -> Markers
     return markers
 
 
-def _from_file(path: Path, chosen: Mapping[str, str]) -> Markers:
-    sheets = open_sheets(path, partial(header_score, chosen=chosen))
+def _from_file(path: Path, read: Reader, score: HeaderScore, wanted: str | None) -> Markers:
+    sheets = open_sheets(path, score)
+    if wanted is not None:
+        sheets = [_chosen_sheet(sheets, cell_text(wanted), path)]
     if len(sheets) > 1:
-        return _from_sheets(sheets, chosen)
+        return _from_sheets(sheets, read, score)
     name = sheets[0].name
-    markers = sheet_markers(sheets[0], chosen, name and unprefixed([name])[0])
+    markers = _merged(read(sheets[0], name=name and unprefixed([name])[0]))
     if not sheets[0].sample and not any(markers.genes.values()):
         raise InputError(f"{path.name} has a header but no rows. Check the step that made it.")
     return markers
 
 
-def _from_sheets(sheets: list[Sheet], chosen: Mapping[str, str]) -> Markers:
-    """Tables with a marker table's header are read if there are any; the rest are then legends."""
+def _chosen_sheet(sheets: list[Sheet], wanted: str, path: Path) -> Sheet:
+    for spelled in (str, name_key):
+        for sheet in sheets:
+            if sheet.name is not None and spelled(sheet.name) == spelled(wanted):
+                return sheet
+    names = [sheet.name for sheet in sheets if sheet.name is not None]
+    advice = f"Set {arg.sheet} to one of {listed(names, 30)}" if names else f"Leave {arg.sheet} out"
+    raise InputError(f"{path.name} has no sheet {wanted!r}. {advice}.")
+
+
+def _from_sheets(sheets: list[Sheet], read: Reader, score: HeaderScore) -> Markers:
+    """Sheets with a marker table's header, or a cluster's number, must be read. The rest may be legends."""
     names = unprefixed([sheet.name or "" for sheet in sheets])
-    scores = [header_score(sheet.header, chosen) for sheet in sheets]
-    parts, skipped, errors = {}, [], []
-    for sheet, name, score in zip(sheets, names, scores, strict=True):
-        if not sheet.header and (name != sheet.name or name.isdigit() or isinstance(sheet, FrameSheet)):
-            parts[sheet.source] = listed_markers({name: []}, "An empty table")
-        elif score > 1:
-            parts[sheet.source] = sheet_markers(sheet, chosen, name)
-        elif max(scores) > 1 or not sheet.header or _is_prose(sheet):
-            skipped.append(sheet)
-        else:
+    scores = [score(sheet.header) for sheet in sheets]
+    tables = [sheet.name for sheet, points in zip(sheets, scores, strict=True) if points > 1] or names
+    advice = f"To read one sheet, set {arg.sheet} to one of {listed(tables, 30)}."
+    parts, left_out, errors = {}, [], []
+    for sheet, name, points in zip(sheets, names, scores, strict=True):
+        is_cluster = (
+            name != sheet.name or name.isdigit() or (isinstance(sheet, FrameSheet) and not sheet.sample)
+        )
+        is_needed = is_cluster or points > 1
+        is_list = len(sheet.header) == 1 and points == 1
+        if is_needed or (sheet.header and not _is_prose(sheet) and (is_list or max(scores) < 2)):
             try:
-                parts[sheet.source] = sheet_markers(sheet, chosen, name)
+                parts |= read(sheet, name=name)
+                continue
             except InputError as error:
-                skipped.append(sheet)
+                if is_needed:
+                    raise InputError(f"{error} {advice}") from error
                 errors.append(error)
+        left_out += [sheet.name] * bool(sheet.header)
     if not parts:
         raise (
             errors[0]
             if errors
             else InputError(f"None of the sheets {listed(names)} holds genes. {_ACCEPTED}")
         )
-    markers = _merged(parts)
-    if left_out := [sheet.name for sheet in skipped if sheet.header]:
-        logger.info("Left out, as not marker tables: %s.", listed(left_out))
+    markers = _merged(parts, advice)
+    if left_out:
+        logger.warning("Left out, as not marker tables: the sheets %s.", listed(left_out))
         return replace(markers, origin=f"{markers.origin.removesuffix('.')}; left out {listed(left_out)}.")
     return markers
 
@@ -101,7 +126,7 @@ def _is_prose(sheet: Sheet) -> bool:
     return 2 * sum(" " in cell and "," not in cell for cell in cells) >= len(cells) > 0
 
 
-def _from_mapping(mapping: Mapping[Any, Any] | pd.Series, chosen: Mapping[str, str]) -> Markers:
+def _from_mapping(mapping: Mapping[Any, Any] | pd.Series, read: Reader) -> Markers:
     check_limit(len(mapping), "clusters", "The input")
     named = {key if type(key) is str else cell_text(key): _as_table(value) for key, value in mapping.items()}
     if len(named) < len(mapping):
@@ -117,7 +142,7 @@ def _from_mapping(mapping: Mapping[Any, Any] | pd.Series, chosen: Mapping[str, s
         if name in lists or value.empty:
             parts[source] = listed_markers({name: lists.get(name, [])}, "Gene lists")
         else:
-            part = sheet_markers(FrameSheet(value, source, name), chosen, name)
+            part = _merged(read(FrameSheet(value, source, name), name=name))
             parts[source] = _renamed(part, name)
     return _merged(parts)
 
@@ -127,7 +152,7 @@ def _renamed(part: Markers, name: str) -> Markers:
     if len(part.genes) != 1:
         return part
     (genes,) = part.genes.values()
-    return Markers({name: genes}, part.origin, {} if genes else {name: NONE_UP})
+    return Markers({name: genes}, part.origin, dict(zip([name], part.reasons.values(), strict=False)))
 
 
 def _as_table(value: Any) -> Any:
@@ -156,8 +181,10 @@ def _cells(name: str, genes: Any) -> Iterable[str]:
     raise InputError(f"The genes of cluster {name!r} are not a flat list of names. {_ACCEPTED}")
 
 
-def _merged(parts: dict[str, Markers]) -> Markers:
+def _merged(parts: dict[str, Markers], advice: str = "Give each cluster a name of its own.") -> Markers:
     """A workbook may give a cluster twice, in full and as its top genes; then the fuller list is kept."""
+    if len(parts) == 1:
+        return next(iter(parts.values()))
     genes: dict[str, list[str]] = {}
     sources: dict[str, str] = {}
     for source, part in parts.items():
@@ -165,8 +192,7 @@ def _merged(parts: dict[str, Markers]) -> Markers:
             old = genes.get(name, [])
             if 2 * len(set(old) & set(new)) < min(len(old), len(new)):
                 raise InputError(
-                    f"{sources[name]} and {source} give different markers for cluster {name!r}. "
-                    "Save the table that you want as a file of its own."
+                    f"{sources[name]} and {source} give different markers for cluster {name!r}. {advice}"
                 )
             genes[name], sources[name] = max(old, new, key=len), source
     check_limit(len(genes), "clusters", "The input")

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from statistics import median_high
 from typing import NamedTuple
 
@@ -34,6 +34,7 @@ class Sheet(ABC):
     source: str
     name: str | None
     header: list[str]
+    titles: Sequence[list[str]] = ()  # the rows above the header
 
     @property
     @abstractmethod
@@ -47,6 +48,13 @@ class Sheet(ABC):
     @abstractmethod
     def load(self, text: Sequence[int], numbers: Sequence[int] = (), *, open_end: bool = False) -> Columns:
         """With `open_end`, the last column holds a list, which may run on past the header."""
+
+    def grid(self) -> Iterator[list[str]]:
+        """Every row that is not empty, with the titles and each copy of the header."""
+        return chain([self.header], self.rows())
+
+    def is_header(self, row: list[str]) -> bool:
+        return row == self.header
 
     def sampled(self, column: int) -> list[str]:
         return [row[column] for row in self.sample if column < len(row) and row[column]]
@@ -75,6 +83,7 @@ class GridSheet(Sheet):
         check_limit(max((len(row) for _, row in head), default=0), "columns", source)
         position = _header_position([row for _, row in head], score) if head else 0
         self._header_line, self._written_header = head[position] if head else (0, [])
+        self.titles = [row for _, row in head[:position]]
         self._sample = [row for _, row in head[position + 1 :]]
         self.header = _completed(self._written_header, self._sample, score)
 
@@ -84,6 +93,12 @@ class GridSheet(Sheet):
 
     def rows(self) -> Iterator[list[str]]:
         return (row for _, row in self._body())
+
+    def grid(self) -> Iterator[list[str]]:
+        return (row for _, row in self._filled_rows())
+
+    def is_header(self, row: list[str]) -> bool:
+        return row == self._written_header
 
     def load(self, text: Sequence[int], numbers: Sequence[int] = (), *, open_end: bool = False) -> Columns:
         cells: dict[int, list[str]] = {column: [] for column in (*text, *numbers)}

@@ -39,6 +39,9 @@ class Labels(NamedTuple):
         merged = Labels.of(names)
         return Labels(merged.codes[self.codes], merged.names)
 
+    def subset(self, rows: np.ndarray) -> "Labels":
+        return Labels(self.codes[rows], self.names)
+
     def cells(self) -> list[str]:
         return np.array(self.names, dtype=object)[self.codes].tolist()
 
@@ -79,3 +82,7 @@ def is_number(cell: str) -> bool:
         return not math.isnan(cell_number(cell))
     except ValueError:
         return False
+
+
+def has_fractions(cells: Iterable[str]) -> bool:
+    return any(cell_number(cell) % 1 for cell in cells if is_number(cell))

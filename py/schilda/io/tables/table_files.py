@@ -18,6 +18,8 @@ from schilda.io.tables.sheets import FrameSheet, HeaderScore, Sheet
 from schilda.io.tables.workbooks import XLS_MAGIC, ZIP_MAGIC, workbook_sheets
 
 _PUNCTUATION = re.compile(r"[\W_]+")
+# What R, readr, pandas and data.table call a column that had no name.
+_ROW_NAMES = re.compile(r"(x\d*|v1|unnamed\d+|rn|rownames?|index|level\d+)?")
 
 
 def read_table(path: str | os.PathLike[str], *, expected: Collection[str] = ()) -> pd.DataFrame:
@@ -42,6 +44,10 @@ def read_table(path: str | os.PathLike[str], *, expected: Collection[str] = ()) 
 def name_key(name: str) -> str:
     """A column's name without what R, pandas and people change: case, spaces and punctuation."""
     return _PUNCTUATION.sub("", name).lower()
+
+
+def is_row_names(name: str) -> bool:
+    return name.startswith("...") or bool(_ROW_NAMES.fullmatch(name_key(name)))
 
 
 def open_sheets(path: Path, score: HeaderScore) -> list[Sheet]:

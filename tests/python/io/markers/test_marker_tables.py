@@ -5,14 +5,21 @@ import subprocess
 import sys
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
 
 from schilda.annotation.markers import KEPT_PER_CLUSTER
 from schilda.errors import InputError
 from schilda.io.markers.marker_tables import read_markers
-from tests.python.support.marker_samples import PLANTED, SAMPLES, every_gene, saved, seurat_table
+from tests.python.support.marker_samples import (
+    PLANTED,
+    SAMPLES,
+    every_gene,
+    grid,
+    saved,
+    seurat_table,
+    workbook,
+)
 
 CSV = (SAMPLES / "seurat.csv").read_text()
 LINES = CSV.splitlines()
@@ -20,21 +27,6 @@ LINES = CSV.splitlines()
 
 def ordered(markers):
     return list(markers.genes.items())
-
-
-def workbook(folder, sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save(folder / "markers.xlsx")
-    return folder / "markers.xlsx"
-
-
-def grid(frame):
-    return [list(frame.columns), *frame.to_numpy().tolist()]
 
 
 @pytest.mark.parametrize(
@@ -255,7 +247,9 @@ def test_a_cluster_without_markers_keeps_its_entry():
         table.assign(gene=table.gene.mask((table.cluster == "1") & (table.avg_log2FC > 0)))
     )
     assert markers.genes == PLANTED | {"1": []}
-    assert "up-regulated" in markers.reasons["1"]
+    assert "column of genes is empty" in markers.reasons["1"]
+    down = read_markers(table[(table.cluster != "1") | (table.avg_log2FC < 0)])
+    assert "up-regulated" in down.reasons["1"]
 
 
 def test_frames_are_left_untouched():
@@ -319,8 +313,8 @@ def test_workbook_of_plain_lists(tmp_path):
         (LINES[0] + "\n", "no rows"),
         (seurat_table().drop(columns="gene").to_csv(index=False), "no column of genes"),
         (seurat_table().drop(columns="gene").to_csv(), "R changes those that recur"),
-        (seurat_table().rename(columns={"cluster": "kind"}).to_csv(), "usual name for clusters"),
-        (every_gene()[["cluster", "gene", "fc", "p"]].to_csv(), "numbers in 'fc'"),
+        (seurat_table().drop(columns="cluster").to_csv(), "Genes recur"),
+        (every_gene()[["cluster", "gene", "fc", "p"]].rename(columns={"fc": "d"}).to_csv(), "numbers in 'd'"),
         ("gene,avg_log2FC,gene,avg_log2FC\nLYZ,1,CD3D,2\n", "side by side"),
         ("cluster,gene,avg_log2FC\n0,LYZ,high\n", "'high' in column 'avg_log2FC'"),
         (
