@@ -51,7 +51,7 @@ def aucell(
     source: Any = graph if gene_sets is None else gene_sets
     by_graph = gene_sets is None or isinstance(gene_sets, Graph)
     sets = load_graph(source) if by_graph else as_gene_sets(r_objects.as_python(source))
-    cells = as_cells(adata, layer=layer, grouped=False, symbols=False)
+    cells = as_cells(adata, layer=layer, grouped=False, symbols=by_graph)
     expression = cells.expression()
     if isinstance(sets, Graph):
         ids, members = membership.of_pathways(sets, expression.genes, sets.genes.species_of(expression.genes))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
@@ -36,3 +37,8 @@ class Container:
         if groupby is not None and groupby in self.columns:
             return self.read_column(groupby)
         return self.identities() if groupby in (None, IDENTITIES) else None
+
+
+def result_keys(stored: Mapping[str, Any]) -> list[str]:
+    """The entries of an AnnData's `uns` that are results."""
+    return [key for key, value in stored.items() if isinstance(value, dict) and value.keys() >= RESULT_FIELDS]

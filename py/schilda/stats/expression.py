@@ -16,6 +16,10 @@ SAMPLED_CELLS = 200
 SAMPLED_VALUES = 200_000
 # A million on the log2 scale is 20.
 LARGEST_LOG = 25
+MISSING_ADVICE = (
+    'Missing values come from joining samples that have different genes. Join them again with join="inner", '
+    "which keeps the genes that all have, or with fill_value=0 if a gene was absent for having no counts."
+)
 
 
 @dataclass(frozen=True, eq=False)

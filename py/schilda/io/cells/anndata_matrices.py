@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from schilda.errors import InputError, listed
+from schilda.io.cells.gene_symbols import with_symbols
 from schilda.io.cells.matrix_choice import USUAL_LAYER, VELOCITY_LAYER, Candidate, choose_expression
 from schilda.stats.expression import Expression
 from schilda.stats.stored import Sliceable, StoredMatrix
@@ -32,7 +33,7 @@ def read_cells(path: str | Path) -> "AnnData":
     return adata
 
 
-def find_expression(adata: "AnnData", layer: str | None = None) -> Expression:
+def find_expression(adata: "AnnData", layer: str | None = None, symbols: bool = True) -> Expression:
     """The counts or log-normalised values in `layer`, which may be "X" or "raw", or else the best found.
 
     Values that are on disk stay there, but for a sample of cells.
@@ -44,7 +45,7 @@ def find_expression(adata: "AnnData", layer: str | None = None) -> Expression:
     candidates = [
         Candidate(
             origin=name if name == "X" or _is_raw(adata, name) else f"layer {name!r}",
-            open=partial(_opened, adata, name),
+            open=partial(_opened, adata, name, symbols),
             genes=len(_features(adata, name)),
             is_usual=name in ("X", "raw") or bool(USUAL_LAYER.search(name)),
         )
@@ -113,10 +114,12 @@ def _readable(matrix: Any) -> Any:
     return Sliceable(matrix) if is_lazy else np.asarray(matrix)
 
 
-def _opened(adata: "AnnData", name: str) -> tuple[Any, pd.DataFrame]:
+def _opened(adata: "AnnData", name: str, symbols: bool) -> tuple[Any, pd.DataFrame]:
     features, var = _features(adata, name), adata.var
-    # `raw` may lack the types, though `var` has them.
-    if "feature_types" in var and "feature_types" not in features:
-        types = var["feature_types"][~var.index.duplicated()].reindex(features.index)
-        features = features.assign(feature_types=types.array)
-    return _readable(_stored(adata, name)), features
+    if "_index" in features:  # As anndata reads SeuratDisk's raw.
+        features = features.set_index("_index")
+    # `raw` may lack the genes' types and symbols, though `var` has them.
+    if len(lacking := var.columns.difference(features.columns, sort=False)):
+        added = var.loc[~var.index.duplicated(), lacking].reindex(features.index)
+        features = pd.concat([features, added], axis=1)
+    return _readable(_stored(adata, name)), with_symbols(features) if symbols else features

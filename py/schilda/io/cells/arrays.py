@@ -156,8 +156,9 @@ def _has_blank_run(indices: np.ndarray, lines: int) -> bool:
 
 
 class DenseOnDisk(_OnDisk):
-    def __init__(self, path: Path, array: Any) -> None:
-        super().__init__(path, array, array.shape)
+    def __init__(self, path: Path, array: Any, by_gene: bool = False) -> None:
+        super().__init__(path, array, array.shape[::-1] if by_gene else array.shape)
+        self.by_gene = by_gene
         self._check_numbers(array)
         if not is_zarr(array):
             check_whole(array)

@@ -15,7 +15,7 @@ from scipy.sparse import csr_matrix
 from schilda.errors import InputError
 from schilda.io.cells.arrays import is_array, open_store, quietly, reading
 from schilda.io.cells.cell_files import CellFile
-from schilda.io.result.annotated import stored_keys
+from schilda.result.container import result_keys
 from schilda.stats.stored import STRETCH_ENTRIES, StoredMatrix, map_lines
 
 CONTAINERS = ("anndata", "raw", "dict", "csr_matrix", "csc_matrix")
@@ -28,21 +28,21 @@ def write_cells(adata: anndata.AnnData, path: Path) -> None:
             with _hdf5(path, "w") as file:
                 _write_whole(file, adata)
             return
-        if not adata.is_anndata:
+        if adata.group is None:
             _write_counts(adata, path)
-        elif adata.source.is_dir():
+        elif adata.group or adata.source.is_dir():
             with open_store(adata.source) as root, _hdf5(path, "w") as file:
-                _copy_group(root, file)
+                _copy_group(root[adata.group] if adata.group else root, file)
         else:
             shutil.copyfile(adata.source, path)
         with _hdf5(path, "r+") as file:
-            if adata.is_anndata:
+            if adata.group is not None:
                 _check_unchanged(file, adata)
             _replace(file, "obs", adata.obs)
             if "uns" not in file:
                 write_elem(file, "uns", {})
             colours = [key for name in adata.obs if (key := f"{name}_colors") in adata.uns]
-            for key in (*stored_keys(adata), *colours):
+            for key in (*result_keys(adata.uns), *colours):
                 _replace(file["uns"], key, adata.uns[key])
 
 
@@ -51,8 +51,12 @@ def in_memory(adata: anndata.AnnData) -> anndata.AnnData:
     if not isinstance(adata, CellFile):
         return adata
     with reading(adata.source), quietly():
-        if adata.is_anndata:
-            whole = (anndata.read_zarr if adata.source.is_dir() else anndata.read_h5ad)(adata.source)
+        if adata.group is not None:
+            if adata.group:
+                with open_store(adata.source) as root:
+                    whole = read_elem(root[adata.group])
+            else:
+                whole = (anndata.read_zarr if adata.source.is_dir() else anndata.read_h5ad)(adata.source)
             whole.obs = adata.obs
             return whole
         counts = adata.slots["X"].open()
@@ -94,6 +98,8 @@ def _replace(group: h5py.Group, key: str, value: Any) -> None:
 
 def _write_counts(adata: CellFile, path: Path) -> None:
     matrix = adata.slots["X"].open()
+    if isinstance(matrix, StoredMatrix) and matrix.by_gene:
+        matrix = matrix.to_memory()
     with _hdf5(path, "w") as file:
         _write_whole(file, anndata.AnnData(obs=adata.obs[[]], var=adata.var))
         if not isinstance(matrix, StoredMatrix):

@@ -1,4 +1,4 @@
-"""Files of cells, opened without their values: .h5ad and zarr here, and Cell Ranger's in tenx.py."""
+"""Files of cells, opened without their values: .h5ad and zarr here, and others in tenx.py and other_formats.py."""
 
 from collections.abc import Callable
 from functools import partial
@@ -30,28 +30,29 @@ class CellFile(AnnData):
     """A file's `obs`, `var`, `uns` and embeddings. Its `X` is None: `find_expression` finds the values.
 
     slots: the matrices, by the names that `layer` takes.
-    is_anndata: whether `source` is in anndata's own format.
+    group: where in `source` the AnnData lies, which is None in a file of another format.
     """
 
     source: Path
     slots: dict[str, Slot]
-    is_anndata: bool
+    group: str | None
 
     @classmethod
-    def of(cls, source: Path, slots: dict[str, Slot], is_anndata: bool, **parts: Any) -> "CellFile":
+    def of(cls, source: Path, slots: dict[str, Slot], group: str | None, **parts: Any) -> "CellFile":
         with quietly():
             cells = cls(**parts)
-        cells.source, cells.slots, cells.is_anndata = source, slots, is_anndata
+        cells.source, cells.slots, cells.group = source, slots, group
         return cells
 
 
-def open_file(path: Path) -> AnnData:
-    with open_store(path) as root, quietly():
+def open_file(path: Path, group: str = "") -> AnnData:
+    with open_store(path) as file, quietly():
+        root = file[group] if group else file
         _check_parts(root, path)
         if is_array(root["obs"]):
             # Before anndata 0.7, tables were records whose categories lay in `uns`.
             return read_cells(path)
-        obs, var = _read_frame(root["obs"]), _read_frame(root["var"])
+        obs, var = read_frame(root["obs"]), read_frame(root["var"])
         check_shape(len(obs), len(var))
         keys = {"X": "X"} if _holds(root, "X") else {}
         if _holds(root, "raw/X"):
@@ -60,11 +61,11 @@ def open_file(path: Path) -> AnnData:
             keys[f"layers/{name}" if name in keys else name] = f"layers/{name}"
         slots = {}
         for name, key in keys.items():
-            features = _read_frame(root["raw/var"]) if key == "raw/X" else var
-            opener = partial(_open_matrix, path, key, (len(obs), len(features)))
+            features = read_frame(root["raw/var"]) if key == "raw/X" else var
+            opener = partial(_open_matrix, path, f"{group}/{key}".lstrip("/"), (len(obs), len(features)))
             slots[name] = Slot(opener, features, key == "raw/X")
         uns = _read_checked(root["uns"]) if "uns" in root else {}
-        return CellFile.of(path, slots, True, obs=obs, var=var, uns=uns, obsm=_embeddings(root, len(obs)))
+        return CellFile.of(path, slots, group, obs=obs, var=var, uns=uns, obsm=_embeddings(root, len(obs)))
 
 
 def _check_parts(root: Any, path: Path) -> None:
@@ -95,10 +96,12 @@ def _open_matrix(path: Path, key: str, shape: tuple[int, int]) -> StoredMatrix:
     return matrix
 
 
-def _read_frame(group: Any) -> pd.DataFrame:
+def read_frame(group: Any) -> pd.DataFrame:
     index = group[attribute(group, "_index") or "_index"]
     check_whole(index if is_array(index) else index["values" if "values" in index else "codes"])
-    return _read_checked(group)
+    table = _read_checked(group)
+    # SeuratDisk does not mark the table of raw's genes as one.
+    return pd.DataFrame(table).set_index(index.name.rpartition("/")[2]) if isinstance(table, dict) else table
 
 
 def _read_checked(element: Any) -> Any:

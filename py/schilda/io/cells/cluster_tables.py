@@ -50,6 +50,13 @@ def read_clusters(clusters: Any, barcodes: pd.Index, groupby: str | None) -> pd.
     return _per_cell(labels, cells, barcodes, source)
 
 
+def is_named_in(clusters: Any, names: list[str]) -> bool:
+    """Whether some column of the table of clusters is mostly of these names."""
+    keys = _keys(names)
+    table = _as_table(clusters, None)
+    return any(2 * _keys(column).unique().isin(keys).sum() > len(table) for _, column in table.items())
+
+
 def _as_table(clusters: Any, groupby: str | None) -> pd.DataFrame:
     if isinstance(clusters, str | os.PathLike):
         return read_table(clusters, expected=[*BARCODE_NAMES, *CLUSTER_NAMES, *filter(None, [groupby])])

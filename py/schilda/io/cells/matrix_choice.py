@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from schilda.errors import InputError, listed
-from schilda.stats.expression import Expression, as_expression, find_scale
+from schilda.stats.expression import MISSING_ADVICE, Expression, Scale, as_expression, find_scale
 from schilda.stats.stored import StoredMatrix, check_indices
 
 logger = logging.getLogger(__name__)
@@ -42,7 +42,7 @@ class Candidate:
 
 def choose_expression(candidates: Iterable[Candidate], cells: int, advice: str) -> Expression:
     """The first that holds counts or logs: by assay, by most genes, by usual name, then in the order given."""
-    refused = []
+    refused, scales = [], []
     for candidate in sorted(candidates, key=lambda each: (not each.is_main, -each.genes, not each.is_usual)):
         origin, (matrix, features) = candidate.origin, candidate.open()
         if matrix.shape[0] != cells:
@@ -56,6 +56,8 @@ def choose_expression(candidates: Iterable[Candidate], cells: int, advice: str) 
             logger.info("Using %s (%d genes), which holds %s%s.", origin, len(genes), scale.value, treatment)
             return expression
         refused.append(f"{origin} holds {scale.value}")
+        scales.append(scale)
+    advice = MISSING_ADVICE if Scale.NOT_FINITE in scales else advice
     found = " and ".join(refused) or "no matrix holds them"
     raise InputError(f"Markers need genes' counts or log-normalised values, but {found}. {advice}")
 

@@ -19,8 +19,6 @@ from schilda.io.cells.matrix_market import matrix_shape, read_transposed
 from schilda.io.file_contents import contents
 
 MATRIX_NAME = re.compile(r"(.*?)(?:matrix)?\.mtx(?:\.gz)?", re.IGNORECASE)
-# Where Cell Ranger's output folder keeps the matrix of cells.
-USUAL_PLACES = ("*", "*filtered_*/*", "filtered_*/*/*", "outs/filtered_*/*", "outs/filtered_*/*/*", "*/*")
 
 
 def open_h5(path: Path) -> AnnData:
@@ -44,7 +42,7 @@ def open_h5(path: Path) -> AnnData:
         columns = [_texts(group[key]) for key in (keys if "features" in group else ["genes", "gene_names"])]
         barcodes = _texts(group["barcodes"])
         check_written(group["shape"])
-        _check_counts(tuple(group["shape"][:]), len(columns[0]), len(barcodes))
+        check_counts(tuple(group["shape"][:]), len(columns[0]), len(barcodes))
         # Genes by cells in columns is cells by genes in rows.
         matrix = SparseOnDisk(path, group, (len(barcodes), len(columns[0])), by_gene=False)
         return _cell_file(path, lambda: matrix, barcodes, columns)
@@ -55,37 +53,13 @@ def _texts(array: Any) -> np.ndarray:
     return array.asstr("utf-8")[:]
 
 
-def open_folder(path: Path) -> AnnData:
-    """`path` is the folder, one above it in Cell Ranger's output, or the .mtx file."""
-    matrix = _find_matrix(path) if path.is_dir() else path
+def open_matrix_market(path: Path, matrix: Path) -> AnnData:
+    """`path` is what the user gave, and `matrix` the .mtx file that it led to."""
     barcodes = _read_names(_beside(matrix, "barcodes"))[0]
     columns = _read_names(_beside(matrix, "features", "genes"))[:3]
     with reading(matrix):
-        _check_counts(matrix_shape(matrix), len(columns[0]), len(barcodes))
+        check_counts(matrix_shape(matrix), len(columns[0]), len(barcodes))
     return _cell_file(path, partial(read_transposed, matrix), barcodes, columns)
-
-
-def _visible(path: Path) -> bool:
-    """macOS leaves a "._" twin beside each file on a foreign disk."""
-    return not path.name.startswith(".")
-
-
-def _find_matrix(folder: Path) -> Path:
-    for place in USUAL_PLACES:
-        found = sorted(
-            file for file in folder.glob(place) if _visible(file) and MATRIX_NAME.fullmatch(file.name)
-        )
-        # A file that was unpacked beside its original is the same matrix.
-        found = [file for file in found if file.suffix != ".gz" or file.with_suffix("") not in found]
-        if len(found) == 1:
-            return found[0]
-        if found:
-            names = listed(file.relative_to(folder) for file in found)
-            raise InputError(f"{folder} holds several matrices: {names}. Give the path of one.")
-    raise InputError(
-        f"The folder {folder} holds no matrix.mtx and is no zarr store. Give Cell Ranger's "
-        "filtered_feature_bc_matrix folder, or a file of cells or markers."
-    )
 
 
 def _beside(matrix: Path, *kinds: str) -> Path:
@@ -107,7 +81,7 @@ def _read_names(path: Path) -> list[np.ndarray]:
     return [column.str.strip(' "').to_numpy(object) for _, column in table.items()]
 
 
-def _check_counts(shape: tuple[int, ...], features: int, barcodes: int) -> None:
+def check_counts(shape: tuple[int, ...], features: int, barcodes: int) -> None:
     check_shape(barcodes, features)
     if shape != (features, barcodes):
         raise ValueError(
@@ -116,6 +90,12 @@ def _check_counts(shape: tuple[int, ...], features: int, barcodes: int) -> None:
 
 
 def _cell_file(path: Path, matrix: Any, barcodes: np.ndarray, columns: list[np.ndarray]) -> CellFile:
+    var = gene_table(columns)
+    return CellFile.of(path, {"X": Slot(matrix, var)}, None, obs=pd.DataFrame(index=barcodes), var=var)
+
+
+def gene_table(columns: list[np.ndarray]) -> pd.DataFrame:
+    """`var` from the ids, and from any symbols and types of features."""
     ids, names = columns[0], pd.Index(columns[1] if len(columns) > 1 else columns[0])
     var = pd.DataFrame(dict(zip(("gene_ids", "gene_symbols", "feature_types"), columns, strict=False)))
     # A gene keeps its name before an antibody does. Later namesakes go by their ids, which still resolve.
@@ -126,7 +106,7 @@ def _cell_file(path: Path, matrix: Any, barcodes: np.ndarray, columns: list[np.n
     names = names[order]
     chosen = pd.Series(np.where(names.duplicated() | (names == ""), ids[order], names), order, object)
     var.index = pd.Index(_numbered(chosen).sort_index())
-    return CellFile.of(path, {"X": Slot(matrix, var)}, False, obs=pd.DataFrame(index=barcodes), var=var)
+    return var
 
 
 def _numbered(names: pd.Series) -> pd.Series:

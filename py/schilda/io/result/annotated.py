@@ -10,7 +10,7 @@ import pandas as pd
 from schilda.errors import InputError
 from schilda.io.cells.columns import first_text, text_column
 from schilda.result.changes import Changes
-from schilda.result.container import RESULT_FIELDS, Container
+from schilda.result.container import Container, result_keys
 from schilda.result.result import Result, check_format
 
 if TYPE_CHECKING:
@@ -24,14 +24,8 @@ def container_of(adata: "AnnData") -> Container:
         columns={name: first_text(column) for name, column in adata.obs.items()},
         read_column=cache(lambda name: text_column(adata.obs[name])),
         entries=list(adata.uns),
-        runs={key: cache(partial(_read, adata.uns[key], key)) for key in stored_keys(adata)},
+        runs={key: cache(partial(_read, adata.uns[key], key)) for key in result_keys(adata.uns)},
     )
-
-
-def stored_keys(adata: "AnnData") -> list[str]:
-    return [
-        key for key, value in adata.uns.items() if isinstance(value, dict) and value.keys() >= RESULT_FIELDS
-    ]
 
 
 def check_changeable(adata: "AnnData") -> None:
@@ -65,7 +59,7 @@ def apply_changes(adata: "AnnData", changes: Changes) -> None:
 
 
 def _has_users_colours(adata: "AnnData", name: str, key: str) -> bool:
-    table = adata.uns[key].get("table") if key in stored_keys(adata) else None
+    table = adata.uns[key].get("table") if key in result_keys(adata.uns) else None
     if not isinstance(table, pd.DataFrame) or "colour" not in table:
         return False
     return not set(adata.uns.get(f"{name}_colors", ())) <= set(table.colour)
