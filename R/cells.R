@@ -7,13 +7,24 @@
 #   stored: the list that holds results
 #   store: a copy with new columns and that list
 container <- function(x) {
-    if (!isS4(x) || is_aucell(x)) {
+    if (is_old_seurat(x)) {
+        fail(
+            "The object is from an old version of Seurat. Update it with ",
+            "x <- SeuratObject::UpdateSeuratObject(x), and try again."
+        )
+    } else if (!isS4(x) || is_aucell(x)) {
         NULL
     } else if (inherits(x, "Seurat")) {
         seurat_container()
     } else if (inherits(x, "SummarizedExperiment")) {
         experiment_container()
     }
+}
+
+# Version 2 had another class, and before 3.2 there was no slot for images.
+is_old_seurat <- function(x) {
+    class <- class(x)[[1L]]
+    isS4(x) && class %in% c("seurat", "Seurat") && is.null(attr(x, "images"))
 }
 
 has_cells <- function(x) !is.null(container(x))

@@ -3,6 +3,8 @@
 # py/schilda/io/r/matrices.py is the other end.
 
 DENSE_BLOCK <- 2^22
+# About an eighth of a sparse matrix of counts is filled, at the most.
+SPARSE_BLOCK <- 2^25
 
 new_outbox <- function() {
     list2env(list(getters = list()), parent = emptyenv())
@@ -60,8 +62,22 @@ take_back_vectors <- function() {
 
 is_by_column <- function(matrix) inherits(matrix, "dgCMatrix")
 
+# BPCells' matrices, and delayed ones such as a TENxMatrix.
+is_sparse_on_disk <- function(matrix) {
+    if (inherits(matrix, "DelayedArray")) {
+        return(DelayedArray::is_sparse(matrix))
+    }
+    inherits(matrix, "IterableMatrix")
+}
+
 block_edges <- function(matrix) {
-    area <- if (is_by_column(matrix)) Inf else DENSE_BLOCK
+    area <- if (is_by_column(matrix)) {
+        Inf
+    } else if (is_sparse_on_disk(matrix)) {
+        SPARSE_BLOCK
+    } else {
+        DENSE_BLOCK
+    }
     cost <- seq(0, ncol(matrix)) * (nrow(matrix) / area)
     unique(c(which(!duplicated(floor(cost))) - 1L, ncol(matrix)))
 }
@@ -89,7 +105,9 @@ columns_of <- function(matrix, columns) {
 }
 
 as_by_column <- function(block) {
-    if (!methods::is(block, "Matrix")) {
+    if (is_sparse_on_disk(block)) {
+        block <- methods::as(block, "dgCMatrix")
+    } else if (!methods::is(block, "Matrix")) {
         block <- Matrix::as.matrix(block)
         block <- array(as.double(block), dim(block))
     }

@@ -36,3 +36,26 @@ test_that("what was lent comes back unchanged, even after an early exit", {
     expect_length(session$lent, 0)
     expect_true(identical(serialize(seu, NULL), before))
 })
+
+test_that("a sparse matrix on disk is never made dense", {
+    # Stands in for BPCells, with only the methods that keep a block sparse.
+    here <- environment()
+    on_disk <- methods::setClass(
+        "IterableMatrix", list(values = "dgCMatrix"), where = here
+    )
+    methods::setAs(
+        "IterableMatrix", "dgCMatrix", function(from) from@values, where = here
+    )
+    expect_identical(as_by_column(on_disk(values = counts)), counts)
+    delayed <- DelayedArray::DelayedArray(counts)
+    expect_true(is_sparse_on_disk(delayed))
+    expect_identical(as_by_column(delayed[, 2:5]), counts[, 2:5])
+})
+
+test_that("an old Seurat object is told how to be updated", {
+    old <- as_seurat()
+    attr(old, "images") <- NULL
+    expect_error(label(old), "UpdateSeuratObject", class = "hilda_error")
+    updated <- suppressMessages(SeuratObject::UpdateSeuratObject(old))
+    expect_usual_labels(label(updated))
+})

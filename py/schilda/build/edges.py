@@ -72,7 +72,7 @@ def coexpression(
     """Pairs that are correlated within a group. `genes` gives the graph's id by column. Weights are Pearson's r."""
     levels = (sample.matrix[codes == group][:, genes.index.to_numpy()] for group in groups)
     work = partial(correlated_pairs, min_r=MIN_CORRELATION, max_fdr=MAX_FALSE_DISCOVERY)
-    found = run_steps(work, levels, len(groups), "Correlating genes", client, heavy=True)
+    found = run_steps(work, levels, len(groups), "Correlating genes", client)
     ids, frames, crowded = genes.to_numpy(object), [], []
     for (group, label), pairs in zip(groups.items(), found, strict=True):
         first, second, r = (column[:PAIRS_PER_TYPE] for column in pairs)

@@ -27,7 +27,7 @@ from scipy import sparse
 from schilda import progress
 from schilda.errors import InputError
 from schilda.stats.compiled import in_parallel
-from schilda.stats.expression import Expression
+from schilda.stats.expression import MISSING_ADVICE, Expression
 from schilda.stats.gene_blocks import add_to_cells, gene_blocks
 from schilda.stats.rank_sums import GeneBlock
 from schilda.stats.spill import Spill, spilled
@@ -101,7 +101,7 @@ def _map_in_memory(
     checked = partial(_on_genes, work, expression.origin, blocks.depths() if expression.counts else None)
     numbers = range(len(blocks.edges) - 1)
     if client is not None:
-        return run_steps(checked, map(blocks.block, numbers), len(numbers), task, client, heavy=True)
+        return run_steps(checked, map(blocks.block, numbers), len(numbers), task, client)
     outcomes = in_parallel(lambda number: checked(blocks.block(number)), numbers)
     return (outcome for _, outcome in zip(progress.track(numbers, task), outcomes, strict=True))
 
@@ -147,7 +147,7 @@ def _on_genes(
 
 def _check_levels(values: np.ndarray, origin: str) -> None:
     if not 0 <= values.min(initial=0) <= values.max(initial=0) < math.inf:
+        advice = MISSING_ADVICE if np.isnan(values).any() else "Use counts or log-normalised values."
         raise InputError(
-            f"{origin} has negative, missing or infinite values, which cannot be expression "
-            "levels. Use counts or log-normalised values."
+            f"{origin} has negative, missing or infinite values, which cannot be expression levels. {advice}"
         )

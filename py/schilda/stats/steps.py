@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 from schilda import progress
@@ -45,14 +46,12 @@ def run_steps(
     total: int,
     task: str,
     client: Any = None,
-    *,
-    heavy: bool = False,
 ) -> Iterator[Outcome]:
     """Outcomes in the order of `steps`, which are drawn in this thread and only a few ahead.
 
-    `work` goes to each worker once. `heavy` says that the steps hold values, not only their places.
+    `work` goes to each worker once. A worker may be lost at any time.
     """
-    with connected(client) as cluster, _pool(work, cluster, heavy) as (submit, ahead):
+    with connected(client) as cluster, _pool(work, cluster) as (submit, ahead):
         pending: deque[Future[Outcome]] = deque()
         remaining = iter(steps)
         for done in progress.track(range(total), task):
@@ -62,7 +61,7 @@ def run_steps(
 
 
 @contextmanager
-def _pool(work: Callable[[Any], Any], client: Any, heavy: bool) -> Iterator[tuple[Callable[..., Any], int]]:
+def _pool(work: Callable[[Any], Any], client: Any) -> Iterator[tuple[Callable[..., Any], int]]:
     """How to start a step, and how many to keep started. Leaving waits for them, so that files can go."""
     if client is None:
         from schilda.stats.compiled import thread_count
@@ -72,15 +71,27 @@ def _pool(work: Callable[[Any], Any], client: Any, heavy: bool) -> Iterator[tupl
             yield (lambda step: pool.submit(work, step)), threads + 1
         return
 
-    def send(value: Any, everywhere: bool = False) -> Any:
-        return client.scatter([_Parcel(value)], broadcast=everywhere, hash=False)[0]
+    import dask
+    from distributed import KilledWorker
 
-    sent = send(work, everywhere=True)
-    with client.get_executor(pure=False) as cluster:
-        yield (
-            lambda step: cluster.submit(_run, sent, send(step) if heavy else _Parcel(step)),
-            2 * max(sum(client.nthreads().values()), 1),
-        )
+    # The scheduler keeps what is part of a task, and can give it to another worker. What is scattered would be
+    # lost with its worker. Only a few steps wait there at once, so Dask's warning of large tasks is needless.
+    quietly = partial(dask.config.set, {"distributed.admin.large-graph-warning-threshold": 2**63})
+    with quietly():
+        sent = client.submit(_unchanged, _Parcel(work), pure=False)
+
+    def submit(step: Any) -> Future[Any]:
+        with quietly():
+            return cluster.submit(_run, sent, _Parcel(step))
+
+    try:
+        with client.get_executor(pure=False) as cluster:
+            yield submit, 2 * max(sum(client.nthreads().values()), 1)
+    except KilledWorker as error:
+        raise SchildaError(
+            "Every Dask worker that tried one step has died, as workers do when they run out of memory. "
+            "Give each more memory or fewer threads."
+        ) from error
 
 
 class _Parcel:
@@ -88,6 +99,10 @@ class _Parcel:
 
     def __init__(self, value: Any) -> None:
         self.value = value
+
+
+def _unchanged(parcel: _Parcel) -> _Parcel:
+    return parcel
 
 
 def _run(work: _Parcel, step: _Parcel) -> Any:

@@ -96,7 +96,7 @@ def map_lines(
     if matrix.portable:
         return run_steps(partial(_read_and_work, work, matrix), spans, len(spans), task, client)
     stretches = ((matrix.lines(span.start, span.stop), span) for span in spans)
-    return run_steps(partial(_work, work), stretches, len(spans), task, client, heavy=True)
+    return run_steps(partial(_work, work), stretches, len(spans), task, client)
 
 
 def _read_and_work(work: Callable[..., Outcome], matrix: StoredMatrix, span: slice) -> Outcome:

@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 import tempfile
 
@@ -21,6 +22,11 @@ from schilda.stats import blocks, stored
 from tests.python.support.cell_samples import COUNTS, clustered
 
 LAYOUTS = [sparse.csr_matrix, sparse.csc_matrix, np.array]
+PHASES = {
+    "in memory": ["Finding markers"],
+    "by cell": ["Sorting values by gene", "Finding markers"],
+    "by gene": ["Adding up counts", "Finding markers"],
+}
 VALUES = {
     "counts": COUNTS,
     "large counts": COUNTS * np.arange(1, 241)[:, None] * 100,
@@ -89,6 +95,25 @@ def test_workers_give_the_same_markers(layout, client, tmp_path):
     backed = read_h5ad(saved(adata.X, tmp_path / "cells.h5ad"), backed="r+")
     assert_same_markers(backed, adata, client=client)
     backed.file.close()
+
+
+@pytest.mark.parametrize("layout", ["in memory", "by cell", "by gene"])
+def test_a_worker_may_be_killed_in_each_phase_and_between_them(layout, client, tmp_path):
+    matrix = (sparse.csc_matrix if layout == "by gene" else sparse.csr_matrix)(COUNTS)
+    x, killed = clustered(matrix) if layout == "in memory" else saved(matrix, tmp_path / "cells.h5ad"), []
+
+    def kill(task, done, total):
+        is_between = layout == "by cell" and done == total and len(killed) == 1
+        if (done == 1 or is_between) and task in PHASES[layout] and (task, done) not in killed:
+            process = client.submit(os.getpid, pure=False).result()
+            os.kill(process, signal.SIGKILL)
+            killed.append((task, done))
+
+    # The worker takes all that it held with it. Its nanny starts another.
+    with progress.listening(kill):
+        found = schilda.find_markers(x, groupby="Cluster", client=client)
+    assert [task for task, done in killed if done == 1] == PHASES[layout]
+    assert_frame_equal(found, schilda.find_markers(clustered(), groupby="Cluster"), check_exact=True)
 
 
 def test_workers_give_the_same_labels(client, tmp_path):
