@@ -27,6 +27,7 @@ _HOUR, _WEEK = 3600, 7 * 24 * 3600
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _ADVICE = {
     errno.ENOENT: "Its folder does not exist: make it, or choose another path.",
+    errno.EACCES: "If it is open in Excel or another program, close it. Otherwise choose another path.",
     **dict.fromkeys(_NO_ROOM, "Make room, or choose a path on another disk."),
 }
 LOCK_FILE = ".schilda.lock"
@@ -159,6 +160,7 @@ def _check_replaceable(target: Path) -> None:
             raise OSError("it is a folder" if stat.S_ISDIR(mode) else "it is not an ordinary file")
         if not os.access(target, os.W_OK):
             raise OSError("it is read-only")
+        target.open("r+b").close()  # On Windows, a file that Excel has open cannot be replaced.
 
 
 def _system_fault(error: BaseException | None) -> OSError | None:

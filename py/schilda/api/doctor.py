@@ -95,12 +95,12 @@ def _read_graph() -> str:
 
 
 def _run_kernel() -> str:
-    import numba
     import numpy as np
 
+    from schilda.stats.compiled import thread_count
     from schilda.stats.expression import Expression
     from schilda.stats.markers import compare_groups
 
     counts = np.repeat(np.eye(2, dtype=np.float32), 3, axis=0)
     compare_groups(Expression(counts, ["a", "b"], True, "X"), np.repeat([0, 1], 3), ["a", "b"])
-    return f"compiles and runs, on {numba.get_num_threads()} threads"
+    return f"compiles and runs, on {thread_count()} threads"

@@ -49,6 +49,13 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def thread_count() -> int:
+    """Asking numba would load an OpenMP runtime, and on macOS a second one aborts R. So it is asked only if the
+    user's own code, such as `numba.set_num_threads`, has loaded one already.
+    """
+    try:
+        numba.threading_layer()
+    except ValueError:
+        return vars(numba.config)["NUMBA_NUM_THREADS"]
     return numba.get_num_threads()
 
 
