@@ -36,14 +36,17 @@ def test_a_graph_of_format_2_has_roles_positions_and_entrez_ids():
     [
         lambda: schilda.Result.from_dict(json.loads((FORMATS / "result-1.json").read_text())),
         lambda: schilda.results(FORMATS / "annotated-1.h5ad"),
+        lambda: schilda.results(FORMATS / "result-2.json"),
+        lambda: schilda.results(FORMATS / "annotated-2.h5ad"),
     ],
-    ids=["json", "h5ad"],
+    ids=["json 1", "h5ad 1", "json 2", "h5ad 2"],
 )
-def test_a_result_of_format_1_opens(read):
+def test_a_stored_result_opens(read):
     result = read()
     assert dict(zip(result.table.cluster, result.table.lineage, strict=True)) == LINEAGES
     assert "MS4A1" in str(result.explain("B"))
     assert "CL:0000236" in result.summary()
+    assert result.row("B")["label"] == "B cell"
 
 
 def test_cells_of_format_1_can_be_labelled_again():

@@ -20,6 +20,13 @@ test_that("a result of format 1 opens", {
     expect_match(hilda_explain(seu, "B"), "MS4A1", all = FALSE)
 })
 
+test_that("a result of format 2 opens", {
+    seu <- with_stored(readRDS(test_path("formats", "result-2.rds")))
+    expect_true("Beta" %in% hilda_results(seu)$label)
+    found <- hilda_results(seu, table = "composition")
+    expect_equal(sum(found$n_cells), ncol(seu))
+})
+
 test_that("a newer result is refused", {
     kept <- readRDS(test_path("formats", "result-1.rds"))
     kept$stored$format_version <- 99L

@@ -69,9 +69,10 @@ def order_and_colours(rows: list[Row], ontology: Ontology) -> list[tuple[int, st
 
     def key(at: int) -> tuple[object, ...]:
         row = rows[at]
-        subtype = place(row["cl_id"] or row["lineage_cl_id"])[0], row["short_name"].casefold()
-        size = -(row["n_cells"] or 0)
-        return _has_no_type(row), *place(row["lineage_cl_id"]), row["lineage"], *subtype, size
+        is_subtype = row["cell_type"] != row["lineage"]
+        subtype = is_subtype, place(row["cl_id"] or row["lineage_cl_id"])[0], row["short_name"].casefold()
+        last = bool(row["second_cell_type"]), -(row["n_cells"] or 0)
+        return _has_no_type(row), *place(row["lineage_cl_id"]), row["lineage"], *subtype, *last
 
     order = sorted(range(len(rows)), key=key)
     typed = [rows[at] for at in order if not _has_no_type(rows[at])]

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
+from itertools import chain
 
 from schilda.graph.ontology import Ontology
 from schilda.result.colours import order_and_colours
@@ -112,7 +113,8 @@ def _label_genes(group: list[Row], wanted: list[bool], ranking: GeneRanking, roo
     candidates = ranking([row["cluster"] for row in group]) if lacking else []
     for at in lacking:
         free = (gene for gene in candidates[at] if gene not in taken and not _UNNAMED_GENE.fullmatch(gene))
-        genes[at] = min(free, key=lambda gene: len(gene) > room, default=None)
+        first = next(free, None)
+        genes[at] = next((gene for gene in chain([first or ""], free) if 0 < len(gene) <= room), first)
         taken[genes[at]] += 1
     return genes
 

@@ -214,4 +214,5 @@ def tidy(rows: Any) -> pd.DataFrame:
 
 
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    return list(table.astype(object).where(table.notna(), None).to_dict("records"))
+    names, rows = list(table), table.to_numpy(object, na_value=None).tolist()
+    return [dict(zip(names, row, strict=True)) for row in rows]
