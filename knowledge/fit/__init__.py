@@ -1,1 +1,1 @@
-"""Fits the annotator's weights to labelled marker lists."""
+"""Fits the annotator's weights to labelled marker lists and cells."""

@@ -115,6 +115,8 @@ def noise(graph: Graph, rng: np.random.Generator, species: str, length: int, cou
     return Dataset("", species, None, genes, [[]] * count, [-1] * count)
 
 
-def unrelated(a: int, b: int, graph: Graph) -> bool:
+def unrelated(a: int, b: int, graph: Graph, similarity: float = 0.65) -> bool:
     ontology = graph.cell_types
-    return not ontology.compatible(graph.lineage[a], graph.lineage[b]) and ontology.similarity(a, b) < 0.65
+    return (
+        not ontology.compatible(graph.lineage[a], graph.lineage[b]) and ontology.similarity(a, b) < similarity
+    )

@@ -1,22 +1,19 @@
-"""The four linear models, fitted on any subset of the studies."""
+"""The models for marker lists, fitted on any subset of the studies."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import softmax
-from sklearn.linear_model import LogisticRegression
 
 from knowledge.fit import cases
 from knowledge.fit.cases import Dataset
+from knowledge.fit.regression import conditional_logit, logistic, rows_of, separate, shifted, stacked
 from schilda.annotation.decide import mixtures
 from schilda.annotation.decide.calibration import confidence_features, marker_strength
 from schilda.annotation.decide.graph_decider import GraphDecider
 from schilda.annotation.decide.scores import Scores
-from schilda.annotation.decide.weights import INTERCEPT, Weights, score
-from schilda.annotation.evidence import Features
+from schilda.annotation.decide.weights import Weights, fitted, score
 from schilda.annotation.options import Options
 from schilda.annotation.pipeline import score_clusters
 from schilda.graph.knowledge import Graph
@@ -30,7 +27,6 @@ PURE_CALLED_MIXED = 0.03
 _LEAST = dict.fromkeys(["match", "close match", "match in organ", "lineage match"], 0.0) | dict.fromkeys(
     ["consensus", "literature", "signatures", "pathways", "coexpression"], 0.1
 )
-_BLANK = Weights({}, {}, {}, {})
 
 
 @dataclass(frozen=True)
@@ -41,7 +37,8 @@ class Sample:
     @classmethod
     def of(cls, dataset: Dataset, graph: Graph) -> "Sample":
         return cls(
-            dataset, score_clusters(dataset.markers, graph, Options(dataset.species, dataset.tissue), _BLANK)
+            dataset,
+            score_clusters(dataset.markers, graph, Options(dataset.species, dataset.tissue), fitted()),
         )
 
     def weighed_by(self, weights: Weights) -> Scores:
@@ -83,30 +80,21 @@ class Trainer:
         pure, mixed = (
             [s for s in samples if s.dataset.study not in without] for samples in (self._pure, self._mixed)
         )
-        weights = replace(_BLANK, label=self._fit_label(pure))
+        weights = replace(fitted(), label=self._fit_label(pure))
         weights = replace(
             weights, signal=_fit_signal(pure, self._noise), mixture=_fit_mixture(pure, mixed, weights)
         )
         return replace(weights, confidence=_fit_confidence(pure, weights))
 
     def _fit_label(self, samples: Sequence[Sample]) -> dict[str, float]:
-        """A conditional logit: among a cluster's candidates, which did the authors choose?"""
-        features = _stacked([s.scores.all_features for s in samples])
         known = np.concatenate([sample.labelled for sample in samples])
-        x = np.stack(list(features.values()), axis=2)[known].astype(np.float32)
-        target = np.concatenate([self._targets[id(sample)] for sample in samples])[known] + MISLABELLED
-        weight = np.concatenate([sample.weights for sample in samples])[known]
-
-        def loss(beta: np.ndarray) -> tuple[float, np.ndarray]:
-            p = softmax(x @ beta.astype(np.float32), axis=1)
-            likelihood = (p * target).sum(axis=1)
-            slope = (p - p * target / likelihood[:, None]) * weight[:, None]
-            gradient = slope.astype(np.float32).ravel() @ x.reshape(-1, len(beta))
-            return -weight @ np.log(likelihood) + SHRINKAGE * beta @ beta, gradient + 2 * SHRINKAGE * beta
-
-        bounds = [(_LEAST.get(name), None) for name in features]
-        found = minimize(loss, np.zeros(len(features)), jac=True, method="L-BFGS-B", bounds=bounds)
-        return _named(features, found.x)
+        return conditional_logit(
+            rows_of(stacked([sample.scores.all_features for sample in samples]), known),
+            np.concatenate([self._targets[id(sample)] for sample in samples])[known] + MISLABELLED,
+            np.concatenate([sample.weights for sample in samples])[known],
+            SHRINKAGE,
+            {name: (least, None) for name, least in _LEAST.items()},
+        )
 
 
 def _targets(sample: Sample, graph: Graph) -> np.ndarray:
@@ -121,21 +109,21 @@ def _targets(sample: Sample, graph: Graph) -> np.ndarray:
 
 def _fit_signal(real: Sequence[Sample], noise: Sequence[Sample]) -> dict[str, float]:
     positive, negative = (
-        _stacked([marker_strength(s.scores.shortlist) for s in samples]) for samples in (real, noise)
+        stacked([marker_strength(s.scores.shortlist) for s in samples]) for samples in (real, noise)
     )
-    model = _separate(positive, negative)
-    return _shifted(model, np.quantile(score(model, negative), NOISE_CAUGHT))
+    model = separate(positive, negative)
+    return shifted(model, np.quantile(score(model, negative), NOISE_CAUGHT))
 
 
 def _fit_mixture(pure: Sequence[Sample], mixed: Sequence[Sample], weights: Weights) -> dict[str, float]:
     published = [sample for sample in pure if sample.dataset.published]
     positive, negative = (
-        _stacked([found for s in samples if (found := mixtures.best_pairs(s.weighed_by(weights)).features)])
+        stacked([found for s in samples if (found := mixtures.best_pairs(s.weighed_by(weights)).features)])
         for samples in (mixed, published)
     )
-    model = _separate(positive, negative)
+    model = separate(positive, negative)
     allowed = PURE_CALLED_MIXED * sum(len(sample.dataset.genes) for sample in published)
-    return _shifted(model, np.sort(score(model, negative))[-round(allowed)])
+    return shifted(model, np.sort(score(model, negative))[-round(allowed)])
 
 
 def _fit_confidence(samples: Sequence[Sample], weights: Weights) -> dict[str, float]:
@@ -155,26 +143,4 @@ def _fit_confidence(samples: Sequence[Sample], weights: Weights) -> dict[str, fl
             ]
             outcomes.append(np.array(right)[used])
             counts.append(sample.weights[used] * share)
-    return _logistic(_stacked(features), np.concatenate(outcomes), np.concatenate(counts))
-
-
-def _separate(positive: Features, negative: Features) -> dict[str, float]:
-    sizes = [len(next(iter(features.values()))) for features in (positive, negative)]
-    return _logistic(_stacked([positive, negative]), np.repeat([True, False], sizes), None)
-
-
-def _logistic(features: Features, outcome: np.ndarray, weight: np.ndarray | None) -> dict[str, float]:
-    model = LogisticRegression(max_iter=1000).fit(np.column_stack(list(features.values())), outcome, weight)
-    return _named([*features, INTERCEPT], np.r_[model.coef_[0], model.intercept_])
-
-
-def _shifted(model: Mapping[str, float], threshold: float) -> dict[str, float]:
-    return {**model, INTERCEPT: round(float(model[INTERCEPT] - threshold), 3)}
-
-
-def _stacked(parts: Sequence[Features]) -> Features:
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-
-
-def _named(names: Collection[str], values: np.ndarray) -> dict[str, float]:
-    return dict(zip(names, values.astype(float).round(3).tolist(), strict=True))
+    return logistic(stacked(features), np.concatenate(outcomes), np.concatenate(counts))

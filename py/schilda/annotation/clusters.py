@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import chain
 
 import numpy as np
@@ -52,11 +51,8 @@ class Clusters:
 
     def shown(self, genes: np.ndarray, graph: Graph) -> list[str]:
         """Genes as the user knows them, so that they can be looked up in the data; symbols in place of ids."""
-        return [self._symbols_given.get(gene) or graph.genes.symbol(gene) for gene in genes.tolist()]
-
-    @cached_property
-    def _symbols_given(self) -> dict[int, str]:
-        return {gene: name for gene, name in self.spellings.items() if not is_ensembl(name)}
+        spelt = ((gene, self.spellings.get(gene)) for gene in genes.tolist())
+        return [name if name and not is_ensembl(name) else graph.genes.symbol(gene) for gene, name in spelt]
 
     def select(self, rows: np.ndarray) -> "Clusters":
         texts = {

@@ -1,10 +1,12 @@
 """All that is known of a data set before any cell type is considered."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from schilda.annotation.cells.detection_rates import Detection
+from schilda.annotation.cells.baseline import Baseline
+from schilda.annotation.cells.levels import Levels, measure
+from schilda.annotation.cells.states import states_of
 from schilda.annotation.clusters import Clusters, prepare
 from schilda.annotation.markers import Markers
 from schilda.annotation.options import Options
@@ -22,14 +24,24 @@ class Observations:
     clusters: Clusters
     graph: Graph
     options: Options
-    cells: Detection | None = None
+    cells: Levels | None = None
     activity: pd.DataFrame | None = None
     independent: bool = False
 
 
-def observe(markers: Markers, graph: Graph, options: Options) -> Observations:
+def observe(markers: Markers, graph: Graph, options: Options, baseline: Baseline) -> Observations:
     clusters = prepare(
         markers, graph, species=options.species, tissue=options.tissue, n_markers=options.n_markers
     )
-    cells = None if markers.detection is None else Detection.of(markers, clusters, graph)
-    return Observations(clusters, graph, options, cells, markers.activity)
+    if markers.detection is None:
+        return Observations(clusters, graph, options, activity=markers.activity)
+    names = markers.detection.columns.to_numpy(object)
+    positions = graph.genes.resolve(names.tolist(), clusters.species)
+    if (positions < 0).all():
+        return Observations(clusters, graph, options, activity=markers.activity)
+    levels = measure(markers, positions, graph, baseline)
+    spellings = (
+        dict(zip(levels.genes.tolist(), names[levels.columns].tolist(), strict=True)) | clusters.spellings
+    )
+    clusters = replace(clusters, states=states_of(levels, clusters.species, graph), spellings=spellings)
+    return Observations(clusters, graph, options, levels, markers.activity)

@@ -4,14 +4,15 @@ import logging
 from dataclasses import asdict, replace
 from functools import partial
 
-from schilda.annotation.decide.calls import decide
+from schilda.annotation.decide.calls import decide, terms_of
 from schilda.annotation.decide.graph_decider import GraphDecider
 from schilda.annotation.decide.look_alikes import with_look_alikes
 from schilda.annotation.decide.scores import Scores, score_candidates
 from schilda.annotation.decide.weights import Weights, fitted
 from schilda.annotation.explain.facts import Facts
 from schilda.annotation.explain.label_genes import distinguishing_genes
-from schilda.annotation.explain.table import result_table, supporting_genes
+from schilda.annotation.explain.supporting import supporting_genes
+from schilda.annotation.explain.table import result_table
 from schilda.annotation.markers import Markers
 from schilda.annotation.observations import observe
 from schilda.annotation.options import Options
@@ -26,11 +27,15 @@ logger = logging.getLogger(__name__)
 def score_clusters(
     markers: Markers, graph: Graph, options: Options, weights: Weights | None = None
 ) -> Scores:
-    observed, weights = observe(markers, graph, options), weights or fitted()
+    weights = weights or fitted()
+    observed = observe(markers, graph, options, weights.cells.baseline)
     scores = score_candidates(observed, weights)
     if (whole := with_look_alikes(graph)) is None:
         return scores
-    return replace(scores, among_bundled=score_candidates(observe(markers, whole, options), weights))
+    return replace(
+        scores,
+        among_bundled=score_candidates(observe(markers, whole, options, weights.cells.baseline), weights),
+    )
 
 
 def annotate_markers(
@@ -54,7 +59,7 @@ def annotate_markers(
         "tissues": [graph.tissues.names[term] for term in clusters.site.terms],
         "llm": record,
     }
-    supporting = supporting_genes(scores, calls)
+    supporting = supporting_genes(scores, terms_of(calls))
     table = result_table(scores, calls, supporting, markers.sizes)
     dry_run = DryRun(**record["estimate"]) if record and llm and llm.dry_run else None
     result = Result(table, Facts(scores, calls, markers, supporting), provenance, dry_run)

@@ -8,6 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow.compute as pc
+
+from schilda.graph.genes import Genes
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,16 @@ def programmes_of(symbols: Sequence[str]) -> np.ndarray:
     """The position in PROGRAMMES of each gene, or -1."""
     matches = (_ANY.fullmatch(symbol.upper()) for symbol in symbols)
     return np.array([int(str(match.lastgroup)[1:]) if match else -1 for match in matches], int)
+
+
+def weights_of(genes: Genes) -> np.ndarray:
+    """How much each of the graph's genes counts towards a label, going by its own symbol and its human one."""
+    weights = np.ones(len(genes), np.float32)
+    for programme in PROGRAMMES:
+        weights[np.asarray(pc.match_substring_regex(genes.upper_symbols, f"^({programme.genes})$"))] = (
+            programme.weight
+        )
+    return np.minimum(weights, weights[genes.in_human(np.arange(len(genes)))])
 
 
 def describe(programmes: np.ndarray, listed: np.ndarray) -> list[str]:

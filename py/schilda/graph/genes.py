@@ -94,7 +94,7 @@ class Genes:
     ) -> None:
         self.ids = genes["id"].combine_chunks()
         self._symbols = genes["symbol"].combine_chunks()
-        self._upper = pc.ascii_upper(self._symbols)
+        self.upper_symbols = pc.ascii_upper(self._symbols)
         self._orthologs = orthologs
         self._read_table = read_table
         self.is_mouse: np.ndarray = pc.equal(genes["species"], "mouse").to_numpy()
@@ -122,6 +122,11 @@ class Genes:
     def in_species(self, genes: np.ndarray, species: str) -> np.ndarray:
         """The genes themselves, or their orthologs where they belong to the other species."""
         return np.where(self._belong(genes, species), genes, self.ortholog[genes])
+
+    def in_human(self, genes: np.ndarray) -> np.ndarray:
+        """The human ortholog where there is one, so that both species' knowledge can be pooled."""
+        human = self.in_species(genes, "human")
+        return np.where(human >= 0, human, genes)
 
     def resolve(self, names: Sequence[str], species: str) -> np.ndarray:
         """The genes of the modelled species that these names, of any kind, stand for."""
@@ -231,7 +236,7 @@ class Genes:
         return "mouse" if (mouse & ~human).sum() > (human & ~mouse).sum() else "human"
 
     def _by_symbol(self, keys: list[str], species: str) -> np.ndarray:
-        rows, slots, slot_of_key = _matches(self._upper, keys)
+        rows, slots, slot_of_key = _matches(self.upper_symbols, keys)
         return self._gather(rows, slots, slot_of_key, species)
 
     def _by_other_name(self, keys: list[str], species: str) -> np.ndarray:

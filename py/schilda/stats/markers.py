@@ -111,7 +111,9 @@ def compare_groups(
             f"The cells fall into {found}. Markers come from comparing groups, so at least two are needed. "
             "Cluster the cells or group them by another column; for one population, give its marker list."
         )
-    places = sample_places(codes, sizes) if sample else None
+    from schilda.stats.cell_keys import cell_keys
+
+    places = sample_places(codes, sizes, partial(cell_keys, expression.matrix, client)) if sample else None
     statistics, cells = _test_genes(expression, codes, sizes, places, client)
     comparison = Comparison(list(names), list(expression.genes), sizes, sample=None, **statistics)
     if places is None:

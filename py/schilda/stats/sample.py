@@ -1,6 +1,7 @@
 """A few cells of each group, picked out of the blocks of genes as they pass."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -28,14 +29,33 @@ class CellSample:
         parts = np.split(wanted, np.cumsum([block.shape[1] for block in self.blocks[:-1]], dtype=int))
         return sparse.hstack([block[:, part] for block, part in zip(self.blocks, parts, strict=True)], "csc")
 
+    def rows(self, groups: int) -> list[np.ndarray]:
+        """Each group's cells."""
+        ends = np.cumsum(np.bincount(self.group, minlength=groups))
+        return np.split(np.argsort(self.group, kind="stable"), ends[:-1])
 
-def sample_places(codes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Each cell's row in the sample, or -1. Cells are evenly spaced, so that every run takes the same."""
+    def summaries(self, parts: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """Parts by genes: the share of the part's cells with the gene, and their mean normalised value."""
+        sizes, cells = np.array([len(part) for part in parts]), np.concatenate(parts)
+        members = (
+            np.repeat(1 / sizes, sizes),
+            (np.repeat(np.arange(len(parts)), sizes), np.arange(len(cells))),
+        )
+        mean, values = (
+            sparse.csr_array(members),
+            sparse.hstack([block[cells] for block in self.blocks], "csc"),
+        )
+        return (mean @ (values > 0)).toarray(), (mean @ values.expm1()).toarray()
+
+
+def sample_places(codes: np.ndarray, sizes: np.ndarray, keys: Callable[[], np.ndarray]) -> np.ndarray:
+    """Each cell's row in the sample, or -1. Cells are taken evenly along their `keys`, whatever their order."""
     taken = np.minimum(sizes, min(PER_GROUP, IN_ALL // len(sizes)))
     group = np.repeat(np.arange(len(sizes)), taken)
     step = np.arange(len(group)) - np.repeat(np.cumsum(taken) - taken, taken)
     first = np.count_nonzero(codes < 0) + np.cumsum(sizes) - sizes
-    chosen = np.argsort(codes, kind="stable")[first[group] + step * sizes[group] // taken[group]]
+    order = np.lexsort((*keys(), codes)) if (taken < sizes).any() else np.argsort(codes, kind="stable")
+    chosen = order[first[group] + step * sizes[group] // taken[group]]
     places = np.full(len(codes), -1, np.int32)
     places[np.sort(chosen)] = np.arange(len(chosen))
     return places

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 
 import schilda
 from schilda.graph.store import BUNDLED
@@ -22,18 +23,34 @@ def cells():
     return anndata.read_h5ad(BUNDLED.parent / "pancreas.h5ad")
 
 
-def test_a_small_share_of_another_type_is_found(cells):
+def pooled(cells, larger, smaller, count):
+    """`count` cells of one type among those of another, and the share that they make."""
     groups = cells.obs.cell_type.astype(str)
-    groups.iloc[np.flatnonzero(groups == "endothelial cell")[:5]] = BETA
+    groups.iloc[np.flatnonzero(groups == smaller)[:count]] = larger
     cells.obs["pooled"] = groups
-    result = schilda.annotate(cells, groupby="pooled")
-    row, share = result.row(BETA), 5 / (groups == BETA).sum()
-    assert share < 0.15
-    assert (row["status"], row["cl_id"], row["second_cl_id"]) == ("mixed", "CL:0000169", "CL:0000115")
-    assert int(re.search(r"(\d+)%", row["reason"])[1]) / 100 == pytest.approx(share, abs=0.03)
-    assert (
-        result.row("pancreatic A cell")["status"] == result.row("endothelial cell")["status"] == "confident"
-    )
+    return schilda.annotate(cells, groupby="pooled", tissue="pancreas"), count / (groups == larger).sum()
+
+
+def stated_share(row):
+    return int(re.search(r"(\d+)%", row["reason"])[1]) / 100
+
+
+def test_a_small_share_of_another_type_is_noted(cells):
+    result, share = pooled(cells, BETA, "endothelial cell", 5)
+    row = result.row(BETA)
+    assert share < 0.15 and "endothelial" in row["reason"]
+    assert (row["status"], row["cl_id"]) == ("confident", "CL:0000169")
+    assert stated_share(row) == pytest.approx(share, abs=0.03)
+
+
+@pytest.mark.parametrize(("larger", "smaller"), [(BETA, "endothelial cell"), ("endothelial cell", BETA)])
+def test_a_mixture_is_named_after_its_larger_part(cells, larger, smaller):
+    result, share = pooled(cells, larger, smaller, 15)
+    row = result.row(larger)
+    assert (row["status"], row["cell_type"], row["second_cell_type"]) == ("mixed", larger, smaller)
+    assert row["state"] is None and row["confidence"] > 0.8
+    assert stated_share(row) == pytest.approx(share, abs=0.08)
+    assert result.evidence[larger]["second_supporting"]
 
 
 def test_the_sample_holds_the_cells_own_normalised_values(cells):
@@ -50,15 +67,20 @@ def test_the_sample_holds_the_cells_own_normalised_values(cells):
 @given(st.lists(st.integers(0, 400), min_size=2, max_size=6), st.integers(0, 99))
 def test_each_group_gives_its_cells_up_to_the_limit(sizes, seed):
     codes = np.random.default_rng(seed).permutation(np.repeat(np.arange(-1, len(sizes) - 1), sizes))
-    places = sample_places(codes, np.array(sizes[1:]))
+    places = sample_places(codes, np.array(sizes[1:]), lambda: np.zeros((1, len(codes))))
     taken = np.bincount(codes[places >= 0], minlength=len(sizes) - 1)
     assert taken.tolist() == np.minimum(sizes[1:], PER_GROUP).tolist()
     assert places[places >= 0].tolist() == list(range(taken.sum()))
 
 
-def test_a_small_second_type_is_shown_by_its_usual_genes(cells):
-    evidence = schilda.annotate(cells, groupby="cell_type", tissue="pancreas").evidence[
-        "pancreatic ductal cell"
-    ]
-    genes = {each["gene"] for each in evidence["second_supporting"]}
-    assert {"PRSS1", "CPA1"} <= genes and not genes & set(evidence["markers"])
+@pytest.mark.parametrize("layout", [sparse.csr_array, sparse.csc_array, np.asarray])
+def test_the_same_cells_are_sampled_in_any_order_and_layout(layout):
+    rng = np.random.default_rng(0)
+    counts, codes = rng.poisson(1, (900, 30)).astype(float), np.arange(900) % 2
+
+    def sampled(order, layout):
+        expression = Expression(layout(counts[order]), list(map(str, range(30))), True, "X")
+        sample = compare_groups(expression, codes[order], ["a", "b"], sample=True).sample
+        return sorted(map(tuple, sample.values(np.ones(30, bool)).toarray()))
+
+    assert sampled(rng.permutation(900), layout) == sampled(np.arange(900), sparse.csr_array)

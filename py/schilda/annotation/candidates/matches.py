@@ -44,11 +44,12 @@ class Matches:
     def consensus(self) -> np.ndarray:
         return self.opinions.get("consensus", self.best)
 
-    def in_organ(self, prior: TissuePrior) -> np.ndarray:
-        """As `best`, among the lists that were written for this organ."""
+    def in_organ(self, prior: TissuePrior, by_list: np.ndarray | None = None) -> np.ndarray:
+        """As `best`, among the lists that were written for this organ. `by_list` replaces the markers' fit."""
+        by_list = self.by_list if by_list is None else by_list
         closeness = prior.closeness[self.lists.tissue]
         local = np.flatnonzero(closeness > LEAST_CLOSENESS)
-        return self.lists.best(self.by_list[:, local] * closeness[local], self.best.shape[1], local)
+        return self.lists.best(by_list[:, local] * closeness[local], self.best.shape[1], local)
 
 
 def match_lists(clusters: Clusters, graph: Graph, possible: np.ndarray) -> Matches:

@@ -8,13 +8,14 @@ from schilda.annotation.arrays import TINY, relative, softmax
 from schilda.annotation.candidates.matches import Matches, match_lists
 from schilda.annotation.candidates.support import support_of
 from schilda.annotation.candidates.tissue_prior import TissuePrior, find_tissue_prior, possible_types
+from schilda.annotation.candidates.usual_markers import Expressed
 from schilda.annotation.observations import Observations
 from schilda.graph.knowledge import Graph
 
 CANDIDATES = 40
 # The rough score, in units of the best list's fit. It need only keep the right type among the candidates,
 # so its weights are not fitted.
-CONSENSUS, USAGE, CONTEXT, EXPRESSED = 0.5, 0.05, 0.3, 0.7
+CONSENSUS, USAGE, CONTEXT, EXPRESSED = 0.5, 0.05, 0.3, 1.0
 # In the first guess, a type that falls short of the best by a tenth is e times less likely.
 SHARPNESS = 10
 
@@ -25,8 +26,9 @@ class Shortlist:
 
     terms: clusters by candidates; positions in the ontology.
     in_organ: clusters by all cell types; the fit of the lists for this organ.
-    guess: the same shape; rough probabilities from the markers alone.
+    guess: the same shape; rough probabilities before the tissue is considered.
     under: those, summed over each type and all below it.
+    expressed: how far the cells, if there are any, express each type.
     """
 
     observed: Observations
@@ -36,6 +38,7 @@ class Shortlist:
     in_organ: np.ndarray
     guess: np.ndarray
     under: np.ndarray
+    expressed: Expressed | None
 
     @property
     def graph(self) -> Graph:
@@ -49,15 +52,16 @@ def draw_up(observed: Observations, prior: TissuePrior | None = None) -> Shortli
     matches = match_lists(clusters, graph, possible)
     rough = matches.best / matches.top + CONSENSUS * relative(matches.consensus)
     rough += USAGE * graph.notes.usage.astype(np.float32)
-    guess = softmax(SHARPNESS * rough) * (matches.top > TINY)
+    expressed = None if observed.cells is None else Expressed.of(observed.cells, clusters, graph)
+    if expressed is not None:
+        rough += EXPRESSED * relative((expressed.unusual + expressed.full) * possible)
+    guess = softmax(SHARPNESS * rough) * ((matches.top > TINY) | (expressed is not None))
     prior = prior or find_tissue_prior(graph, clusters.site, guess)
     in_organ = matches.in_organ(prior)
     under = guess @ graph.cell_types.above.astype(np.float32)
     rough += CONTEXT * (in_organ / matches.top + prior.usage + under * (graph.notes.usage > 0))
-    if observed.cells is not None:
-        rough += EXPRESSED * observed.cells.by_type
     terms = _leading(np.where(possible, rough, -1), graph)
-    return Shortlist(observed, terms, matches, prior, in_organ, guess, under)
+    return Shortlist(observed, terms, matches, prior, in_organ, guess, under, expressed)
 
 
 def _leading(rough: np.ndarray, graph: Graph) -> np.ndarray:

@@ -149,7 +149,7 @@ class Support:
 
     def shared(self, genes: np.ndarray) -> np.ndarray:
         """The human ortholog where there is one, so that both species' lists can be pooled."""
-        return _shared(genes, self._genes)
+        return self._genes.in_human(genes)
 
     @property
     def _shape(self) -> tuple[int, int]:
@@ -189,15 +189,10 @@ def as_query(clusters: Clusters, genes: Genes, weights: np.ndarray) -> sparse.cs
     return sparse.csr_array((values[present], both[present], starts), shape=(len(clusters), len(genes)))
 
 
-def _shared(positions: np.ndarray, genes: Genes) -> np.ndarray:
-    human = genes.in_species(positions, "human")
-    return np.where(human >= 0, human, positions)
-
-
 def _weigh(profiles: Profiles, genes: Genes, damping: float, among: Profiles | None = None) -> Lists:
     """Support is log(1 + weight / (damping * background)), the background being the gene's mean weight over types."""
     weights, values = profiles.weights, _levelled(profiles)
-    shared = _shared(np.arange(len(genes)), genes)
+    shared = genes.in_human(np.arange(len(genes)))
     others, theirs = (profiles, values) if among is None or among is profiles else (among, _levelled(among))
     lists_of_term = np.bincount(others.term)
     per_type = theirs / lists_of_term[others.term][others.weights.indices]

@@ -36,10 +36,14 @@ class TissuePrior:
 
 def possible_types(graph: Graph, site: Site) -> np.ndarray:
     """A tumour's markers are those of the tissue it arose from, so they alone must never name one."""
-    possible = np.ones(len(graph.cell_types), bool)
-    if not site.tumour and NEOPLASTIC in graph.cell_types.index:
-        possible[graph.cell_types.descendants(graph.cell_types.index[NEOPLASTIC])] = False
-    return possible
+    return ~neoplastic(graph) | site.tumour
+
+
+def neoplastic(graph: Graph) -> np.ndarray:
+    found = np.zeros(len(graph.cell_types), bool)
+    if NEOPLASTIC in graph.cell_types.index:
+        found[graph.cell_types.descendants(graph.cell_types.index[NEOPLASTIC])] = True
+    return found
 
 
 def find_tissue_prior(graph: Graph, site: Site, first_guess: np.ndarray) -> TissuePrior:

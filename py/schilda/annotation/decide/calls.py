@@ -17,7 +17,8 @@ class Call:
     """
     status: confident, uncertain, mixed, unknown or failed.
     second_share: the share of its cells that are of the second type, where they were counted.
-    reason: why it is unknown or failed.
+    states: what deciding found, such as "doublet", beside the states that the cluster's genes show.
+    reason: why it is unknown, failed or mixed, or what else to know before trusting it.
     free_text: a model's name for the cluster, where the ontology lacks it.
     """
 
@@ -28,6 +29,7 @@ class Call:
     lineage_confidence: float = 0.0
     second: int | None = None
     second_share: float | None = None
+    states: tuple[str, ...] = ()
     decided_by: str = "graph"
     reason: str = ""
     free_text: str = ""

@@ -1,23 +1,23 @@
 """The three stages with the graph deciding."""
 
 from dataclasses import replace
-from functools import lru_cache
 
 import numpy as np
 
 from schilda.annotation.arrays import pick
-from schilda.annotation.cells.cell_mixtures import CellMixtures, find_cell_mixtures
 from schilda.annotation.decide import mixtures
-from schilda.annotation.decide.calibration import confidence, has_signal
+from schilda.annotation.decide.calibration import has_signal
 from schilda.annotation.decide.calls import Call, Candidates, Verdicts
+from schilda.annotation.decide.cell_mixtures import with_mixtures
+from schilda.annotation.decide.choice import calls_for, choose, expected_worth
+from schilda.annotation.decide.doublets import with_doublets
+from schilda.annotation.decide.empty_droplets import with_empty_droplets
+from schilda.annotation.decide.panels import with_panel_limits
+from schilda.annotation.decide.same_type import one_term_for_one_type
 from schilda.annotation.decide.scores import Scores
 from schilda.annotation.decide.weights import probability
 from schilda.annotation.evidence import Stage
 
-PRESENT = 0.5
-CONFIDENT = 0.83
-# How much a near miss is worth beside an exact hit. It pulls a label up where siblings tie.
-NEAR_MISS = 1.0
 NO_SIGNAL = "its markers fit no cell type better than random genes would"
 
 
@@ -32,20 +32,26 @@ class GraphDecider:
         ]
 
     def arbitrate(self, scores: Scores, candidates: Candidates) -> Verdicts:
-        """The best of them once pathways and co-expression have spoken, or two where both are present."""
+        """The best of them once pathways and co-expression have spoken, or two where a list holds both."""
         proposed = np.full((len(candidates), scores.observed.options.n_candidates), -1)
         for slots, lineages in zip(proposed, candidates, strict=True):
             slots[: len(lineages)] = lineages
         allowed = (scores.lineages[:, :, None] == proposed[:, None, :]).any(axis=2)
-        winners = scores.graph.lineage[_best(scores, scores.belief, allowed)]
+        winners = scores.graph.lineage[choose(scores, scores.belief, allowed)]
         verdicts: Verdicts = [(winner,) for winner in winners.tolist()]
-        for row, pair in (_mixed_by_markers(scores) | _mixed_by_cells(scores)).items():
+        for row, pair in _mixed_lists(scores).items():
             verdicts[row] = pair
         return [verdict if lineages else () for verdict, lineages in zip(verdicts, candidates, strict=True)]
 
     def refine(self, scores: Scores, verdicts: Verdicts) -> list[Call]:
-        calls = calls_for(scores, *self.terms(scores, verdicts))
-        return [_with_reason(scores, row, call) for row, call in enumerate(calls)]
+        """The best term within each lineage. Cells then show which clusters are no single type."""
+        terms, seconds = self.terms(scores, verdicts)
+        if scores.observed.cells is None:
+            return _with_reasons(scores, calls_for(scores, terms, seconds))
+        calls = _with_reasons(scores, calls_for(scores, one_term_for_one_type(scores, terms)))
+        for check in (with_panel_limits, with_mixtures, with_doublets, with_empty_droplets):
+            calls = check(scores, calls)
+        return calls
 
     def terms(self, scores: Scores, verdicts: Verdicts) -> tuple[np.ndarray, np.ndarray]:
         """The best term at or below each winner. A mixture's components are refined each on its own genes."""
@@ -58,80 +64,29 @@ class GraphDecider:
         return terms, seconds
 
 
-def expected_worth(scores: Scores, probabilities: np.ndarray) -> np.ndarray:
-    """What naming each candidate is worth: its probability, and its expected similarity to the expert's label."""
-    return probabilities + NEAR_MISS * np.einsum("nk,nkj->nj", probabilities, scores.similarity)
-
-
-def calls_for(scores: Scores, terms: np.ndarray, seconds: np.ndarray) -> list[Call]:
-    lineages = np.where(terms >= 0, scores.graph.lineage[terms], -1)
-    confidences = confidence(scores, terms)
-    lineage_confidences = np.maximum(confidence(scores, lineages), confidences)
-    rows = zip(
-        *(each.tolist() for each in (terms, lineages, confidences, lineage_confidences, seconds)), strict=True
-    )
-    return [
-        Call(status_of(sure, other >= 0), term, lineage, sure, lineage_sure, other if other >= 0 else None)
-        if term >= 0
-        else Call("unknown")
-        for term, lineage, sure, lineage_sure, other in rows
-    ]
-
-
-def status_of(confidence: float, mixed: bool) -> str:
-    return "mixed" if mixed else "confident" if round(confidence, 3) >= CONFIDENT else "uncertain"
-
-
-def _mixed_by_markers(scores: Scores) -> dict[int, tuple[int, ...]]:
-    pairs = mixtures.best_pairs(scores)
-    if not len(pairs.rows):
+def _mixed_lists(scores: Scores) -> dict[int, tuple[int, ...]]:
+    if scores.observed.cells is not None or not len((pairs := mixtures.best_pairs(scores)).rows):
         return {}
     both = scores.graph.lineage[np.column_stack([pairs.first, pairs.second])]
     mixed = (probability(scores.weights.mixture, pairs.features) >= 0.5) & (both[:, 0] != both[:, 1])
-    mixed &= _expresses(scores, pairs.first, pairs.rows) & _expresses(scores, pairs.second, pairs.rows)
     return dict(zip(pairs.rows[mixed].tolist(), map(tuple, both[mixed].tolist()), strict=True))
 
 
-def _expresses(scores: Scores, terms: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    if (cells := scores.observed.cells) is None:
-        return np.ones(len(rows), bool)
-    return cells.by_type[rows, terms] >= PRESENT * cells.by_type[rows].max(axis=1)
-
-
-@lru_cache(maxsize=1)
-def cell_mixtures(scores: Scores) -> CellMixtures:
-    if (cells := scores.observed.cells) is None or cells.sample is None:
-        return CellMixtures.empty(len(scores.clusters))
-    usage, winners = scores.shortlist.prior.usage, scores.best(scores.belief)
-    return find_cell_mixtures(
-        cells.sample, cells.genes, scores.clusters.species, scores.graph, usage, winners
-    )
-
-
-def _mixed_by_cells(scores: Scores) -> dict[int, tuple[int, ...]]:
-    found = cell_mixtures(scores)
-    rows = np.flatnonzero(found.second >= 0).tolist()
-    return {row: (int(found.first[row]), int(found.second[row])) for row in rows}
-
-
-def _with_reason(scores: Scores, row: int, call: Call) -> Call:
-    clusters, found = scores.clusters, cell_mixtures(scores)
-    if call.term is None:
-        state = clusters.states[row]
-        fallback = f"its markers show a state ({state}) and no type" if state else NO_SIGNAL
-        return replace(call, reason=clusters.reasons[row] or fallback)
-    if found.second[row] >= 0:
-        share = float(found.second_share[row])
-        return replace(
-            call, second_share=share, reason=f"about {share:.0%} of its cells are of the second type"
+def _with_reasons(scores: Scores, calls: list[Call]) -> list[Call]:
+    def why_unknown(row: int) -> str:
+        state = scores.clusters.states[row]
+        return scores.clusters.reasons[row] or (
+            f"its markers show a state ({state}) and no type" if state else NO_SIGNAL
         )
-    return call
 
-
-def _best(scores: Scores, probabilities: np.ndarray, allowed: np.ndarray) -> np.ndarray:
-    return scores.best(np.where(allowed, expected_worth(scores, probabilities), -1))
+    return [
+        replace(call, reason=why_unknown(row)) if call.term is None else call
+        for row, call in enumerate(calls)
+    ]
 
 
 def _within(scores: Scores, lineages: np.ndarray) -> np.ndarray:
     allowed = scores.is_under(lineages) & has_signal(scores)[:, None]
-    return np.where(allowed.any(axis=1), _best(scores, scores.probabilities(Stage.REFINE), allowed), lineages)
+    return np.where(
+        allowed.any(axis=1), choose(scores, scores.probabilities(Stage.REFINE), allowed), lineages
+    )

@@ -20,9 +20,9 @@ from schilda.annotation.evidence import Features, Stage, gather
 from schilda.annotation.observations import Observations
 from schilda.graph.knowledge import Graph
 
-# Set by hand: the labelled marker lists that the other weights are fitted to come without cells
-# or users' knowledge.
-UNFITTED = {"detected": 8.0, "background": 20.0, "activity": 1.0, "given": 10.0}
+# Set by hand, since no labelled data come with AUCell scores or a user's own markers. Activity can break a tie,
+# and a type whose markers the user gave, and the cluster has, wins over any other.
+UNFITTED = {"activity": 1.0, "given": 10.0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +62,8 @@ class Scores:
         return self.features[Stage.ARBITRATE]
 
     def probabilities(self, stage: Stage) -> np.ndarray:
-        return softmax(score(UNFITTED | dict(self.weights.label), self.features[stage]))
+        model = self.weights.label if self.observed.cells is None else self.weights.cells.label
+        return softmax(score(UNFITTED | dict(model), self.features[stage]))
 
     @cached_property
     def belief(self) -> np.ndarray:
@@ -74,7 +75,15 @@ class Scores:
         """Clusters by candidates by candidates."""
         distinct, places = np.unique(self.terms, return_inverse=True)
         places = places.reshape(self.terms.shape)
-        return self.graph.cell_types.similarities(distinct)[places[:, :, None], places[:, None, :]]
+        return self.worth_of_naming(distinct)[places[:, :, None], places[:, None, :]]
+
+    def worth_of_naming(self, terms: np.ndarray) -> np.ndarray:
+        """True terms by named ones: their similarity. Cells say enough that a wrong sibling is worth nothing."""
+        ontology = self.graph.cell_types
+        if self.observed.cells is None:
+            return ontology.similarities(terms)
+        above = ontology.above[terms][:, terms].toarray()
+        return ontology.similarities(terms) * (above | above.T)
 
     def best(self, merit: np.ndarray) -> np.ndarray:
         """Each cluster's candidate of the highest merit."""

@@ -8,13 +8,31 @@ from pathlib import Path
 
 import numpy as np
 
-PATH = Path(__file__).parents[2] / "data" / "weights.json"
+from schilda.annotation.cells.baseline import Baseline
+
+DATA = Path(__file__).parents[2] / "data"
+FOR_LISTS, FOR_CELLS, BASELINE = "weights.json", "cell_weights.json", "gene_levels.parquet"
 INTERCEPT = "intercept"
 
 
 @dataclass(frozen=True)
+class CellWeights:
+    """As `Weights`, for clusters of cells.
+
+    doublet_of_clusters, doublet_of_lineages, empty: log-odds of doublets, and of empty droplets.
+    """
+
+    label: Mapping[str, float]
+    confidence: Mapping[str, float]
+    doublet_of_clusters: Mapping[str, float]
+    doublet_of_lineages: Mapping[str, float]
+    empty: Mapping[str, float]
+    baseline: Baseline
+
+
+@dataclass(frozen=True)
 class Weights:
-    """Linear models, each a mapping from feature name to weight.
+    """Linear models for marker lists, each a mapping from feature name to weight.
 
     label: scores candidates; a softmax gives the probability that an expert would choose each.
     confidence: log-odds that an expert's label is compatible with the chosen term.
@@ -26,11 +44,13 @@ class Weights:
     confidence: Mapping[str, float]
     signal: Mapping[str, float]
     mixture: Mapping[str, float]
+    cells: CellWeights
 
 
 @cache
 def fitted() -> Weights:
-    return Weights(**json.loads(PATH.read_bytes()))
+    lists, cells = (json.loads((DATA / name).read_bytes()) for name in (FOR_LISTS, FOR_CELLS))
+    return Weights(**lists, cells=CellWeights(**cells, baseline=Baseline.read(DATA / BASELINE)))
 
 
 def score(model: Mapping[str, float], features: Mapping[str, np.ndarray]) -> np.ndarray:

@@ -33,17 +33,22 @@ def features(shortlist: Shortlist) -> Features:
         "subtype": _beyond_lineage(shortlist),
     }
     for name in OPINIONS:
-        found[name] = np.maximum(_opinion(shortlist, name), least) if name in matches.opinions else own
+        found[name] = (
+            np.maximum(opinion(shortlist, name, matches.opinions[name]), least)
+            if name in matches.opinions
+            else own
+        )
     if matches.given is not None:
         found["given"] = np.maximum(pick(matches.given, terms) - GIVEN_BY_CHANCE, 0)
     return found | {"split": siblings(shortlist) * found["subtype"]}
 
 
-def _opinion(shortlist: Shortlist, name: str) -> np.ndarray:
+def opinion(shortlist: Shortlist, name: str, fit: np.ndarray) -> np.ndarray:
+    """From a source's `fit` for all types to the candidates', as shares of the best."""
     ontology, terms = shortlist.graph.cell_types, shortlist.terms
     known = np.bincount(support_of(shortlist.graph).opinions[name].term, minlength=len(ontology)) > 0
-    opinion = pick(relative(shortlist.matches.opinions[name]), ontology.nearest(known)[terms])
-    return opinion * np.where(known, 1, INHERITED).astype(np.float32)[terms]
+    nearest = pick(relative(fit), ontology.nearest(known)[terms])
+    return nearest * np.where(known, 1, INHERITED).astype(np.float32)[terms]
 
 
 def _beyond_lineage(shortlist: Shortlist) -> np.ndarray:

@@ -18,7 +18,7 @@ class Facts(Mapping[str, Fact]):
     """Cluster name to its evidence."""
 
     def __init__(
-        self, scores: Scores, calls: list[Call], markers: Markers, supporting: list[list[str]]
+        self, scores: Scores, calls: list[Call], markers: Markers, supporting: list[np.ndarray]
     ) -> None:
         self._levels, self._supporting = (markers.detection, markers.expression), supporting
         self._scores, self._calls, self._graph = scores, calls, scores.graph
@@ -47,14 +47,19 @@ class Facts(Mapping[str, Fact]):
         call, types, clusters = self._calls[cluster], self._types, self._clusters
         markers, none = clusters.genes_of(cluster), np.empty(0, int)
         term = call.term
-        supporting = none if term is None else types.supporting(cluster, term)
+        supporting = self._supporting[cluster]
         second = types.of_second(cluster, term, call.second)
         genes = {
-            "supporting": supporting[:12],
+            "supporting": supporting,
             "second_supporting": second,
             "against": none if term is None else types.against(cluster, term),
             "missing": none if term is None else types.missing(cluster, term),
-            "unexplained": without(markers[:10], np.append(supporting, second)),
+            "unexplained": without(
+                markers[:10],
+                np.concatenate(
+                    [supporting, second, none if term is None else types.supporting(cluster, term)]
+                ),
+            ),
         }
         ontology = self._graph.cell_types
         path = [] if term is None else self._path(term, through=self._graph.lineage[term])
@@ -83,10 +88,9 @@ class Facts(Mapping[str, Fact]):
     @cached_property
     def _dots(self) -> dict[str, list[Fact]]:
         detection, expression = self._levels
-        if (cells := self._scores.observed.cells) is None or detection is None or expression is None:
+        if self._scores.observed.cells is None or detection is None or expression is None:
             return {}
-        measured = dict(zip(cells.genes.tolist(), detection.columns, strict=True))
-        spellings = {gene: name for gene, name in (measured | self._clusters.spellings).items() if gene >= 0}
+        spellings = {gene: name for gene, name in self._clusters.spellings.items() if gene >= 0}
         shown = self._clusters.shown(np.array(list(spellings), int), self._graph)
         deciding = {name: self._deciding(row) for name, row in self._rows.items()}
         return stored_levels(
@@ -97,12 +101,16 @@ class Facts(Mapping[str, Fact]):
         clusters, call = self._clusters, self._calls[cluster]
         others = self._types.of_second(cluster, call.term, call.second)
         leading = clusters.shown(clusters.genes_of(cluster)[:GENES_PER_CLUSTER], self._graph)
-        return deciding_genes(self._supporting[cluster], clusters.shown(others, self._graph), leading)
+        return deciding_genes(
+            clusters.shown(self._supporting[cluster], self._graph),
+            clusters.shown(others, self._graph),
+            leading,
+        )
 
     def _genes(self, cluster: int, genes: np.ndarray) -> list[Fact]:
         if not len(genes):
             return []
-        shares = self._types.detected(cluster, genes).round(3).tolist()
+        shares = self._types.detected(cluster, genes).astype(float).round(3).tolist()
         return [
             {"gene": symbol, "detected": share if share == share else None}
             for symbol, share in zip(self._clusters.shown(genes, self._graph), shares, strict=True)

@@ -3,8 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from schilda.annotation.arrays import lookup
-from schilda.annotation.candidates.support import gene_support, rank_weights, support_of
 from schilda.annotation.decide.calls import Call, terms_of
 from schilda.annotation.decide.scores import Scores
 from schilda.result.columns import cl_id, term_columns
@@ -16,7 +14,7 @@ WORTH_SHOWING = 0.005
 
 
 def result_table(
-    scores: Scores, calls: list[Call], supporting: list[list[str]], sizes: dict[str, int]
+    scores: Scores, calls: list[Call], supporting: list[np.ndarray], sizes: dict[str, int]
 ) -> pd.DataFrame:
     ontology, clusters = scores.graph.cell_types, scores.clusters
     terms = terms_of(calls)
@@ -38,8 +36,8 @@ def result_table(
                 "status": call.status,
                 "second_cell_type": None if call.second is None else ontology.names[call.second],
                 "second_cl_id": cl_id(ontology, call.second),
-                "state": state or None,
-                "supporting_genes": ", ".join(genes) or None,
+                "state": "; ".join(dict.fromkeys(filter(None, (*state.split("; "), *call.states)))) or None,
+                "supporting_genes": ", ".join(clusters.shown(genes[:GENES_SHOWN], scores.graph)) or None,
                 "runner_up": ontology.names[rival] if rival >= 0 else None,
                 "decided_by": call.decided_by,
                 "free_text": call.free_text or None,
@@ -48,27 +46,6 @@ def result_table(
             }
         )
     return tidy(rows)
-
-
-def supporting_genes(scores: Scores, calls: list[Call]) -> list[list[str]]:
-    terms = terms_of(calls)
-    own = gene_support(scores.clusters, scores.graph, terms)
-    # A type that only the second opinions list is shown by its lineage's genes.
-    own = np.where(
-        own.any(axis=1, keepdims=True),
-        own,
-        gene_support(scores.clusters, scores.graph, terms, whole_lineage=True),
-    )
-    support = support_of(scores.graph)
-    against = lookup(support.against, support.shared(scores.clusters.genes), terms[:, None])
-    weight = own * rank_weights(scores.clusters) * (against == 0)
-    order = np.argsort(-weight, axis=1, kind="stable")[:, :GENES_SHOWN]
-    shown = np.take_along_axis(weight, order, 1) > 0
-    symbols = np.full(order.shape, "", object)
-    symbols[shown] = scores.clusters.shown(
-        np.take_along_axis(scores.clusters.genes, order, 1)[shown], scores.graph
-    )
-    return [list(filter(None, row)) for row in symbols.tolist()]
 
 
 def _runners_up(scores: Scores, terms: np.ndarray) -> list[int]:

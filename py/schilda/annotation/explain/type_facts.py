@@ -7,12 +7,11 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from schilda.annotation.arrays import lookup
 from schilda.annotation.candidates.support import rank_weights, support_of
-from schilda.annotation.cells import detection_rates
+from schilda.annotation.candidates.usual_markers import usual_markers
 from schilda.annotation.clusters import LEADING
 from schilda.annotation.decide.scores import Scores
 from schilda.annotation.evidence import activity
@@ -95,7 +94,7 @@ class TypeFacts:
             return np.empty(0, int)
         genes = without(self.supporting(cluster, second), self.supporting(cluster, first)[:most])
         if not len(genes) and self._scores.observed.cells is not None:
-            genes = self._usual_of(second)
+            genes = self.usual_markers(second)
             genes = genes[self.detected(cluster, genes) >= ABSENT / 2]
         return genes[:most]
 
@@ -105,19 +104,17 @@ class TypeFacts:
 
     def missing(self, cluster: int, term: int, most: int = 6) -> np.ndarray:
         """The type's usual markers that the cluster does not list and, where cells were given, hardly expresses."""
-        usual = without(self._usual_of(term), self._clusters.genes_of(cluster))
+        usual = without(self.usual_markers(term), self._clusters.genes_of(cluster))
         if self._scores.observed.cells is not None:
             usual = usual[self.detected(cluster, usual) < ABSENT]
         return usual[:most]
 
     def detected(self, cluster: int, genes: np.ndarray) -> np.ndarray:
         """The share of the cluster's cells that have each gene; NaN for one that was not measured."""
-        if self._scores.observed.cells is None:
+        if (levels := self._scores.observed.cells) is None:
             return np.full(len(genes), np.nan)
-        shares, places = self._scores.observed.cells.rates.to_numpy(), self._measured[genes]
-        found = np.full(len(genes), np.nan, shares.dtype)
-        found[places >= 0] = shares[cluster, places[places >= 0]]
-        return found
+        places = levels.places(genes)
+        return np.where(places >= 0, levels.detection[cluster, places], np.nan)
 
     def pathways(self, cluster: int, term: int, most: int = 4) -> list[Fact]:
         """Pathways that several markers share and that are active in the type or its lineage."""
@@ -178,7 +175,7 @@ class TypeFacts:
                 break
         return found
 
-    def _usual_of(self, term: int) -> np.ndarray:
+    def usual_markers(self, term: int) -> np.ndarray:
         entries = slice(*self._usual.indptr[term : term + 2])
         return self._usual.indices[entries][np.argsort(-self._usual.data[entries], kind="stable")[:12]]
 
@@ -194,14 +191,6 @@ class TypeFacts:
                 members=_Rows.of(self._graph.participates_in, shared[:LEADING]),
             )
         return self._last
-
-    @cached_property
-    def _measured(self) -> np.ndarray:
-        """Each of the graph's genes' column in the detection table, or -1."""
-        columns = (
-            pd.Index([]) if self._scores.observed.cells is None else self._scores.observed.cells.rates.columns
-        )
-        return columns.get_indexer(pd.RangeIndex(len(self._graph.genes)))
 
     @cached_property
     def _pathway_hits(self) -> sparse.csr_array:
@@ -221,7 +210,7 @@ class TypeFacts:
 
     @cached_property
     def _usual(self) -> sparse.csr_array:
-        return detection_rates.usual_markers(self._clusters.species, self._graph).T.tocsr()
+        return usual_markers(self._clusters.species, self._graph).by_type
 
     @cached_property
     def _activity_links(self) -> sparse.csr_array:

@@ -8,7 +8,8 @@ import numpy as np
 
 from schilda.annotation.decide.calibration import confidence, has_signal
 from schilda.annotation.decide.calls import Call, decide
-from schilda.annotation.decide.graph_decider import GraphDecider, status_of
+from schilda.annotation.decide.choice import status_of
+from schilda.annotation.decide.graph_decider import GraphDecider
 from schilda.annotation.decide.scores import Scores
 from schilda.annotation.llm import replies
 from schilda.annotation.llm.descriptions import Descriptions, neutral_id

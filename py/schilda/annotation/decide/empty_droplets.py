@@ -1,0 +1,32 @@
+"""Clusters of droplets that held no cell: shallow, with no genes of their own, and like the mean of all cells."""
+
+import numpy as np
+
+from schilda.annotation.arrays import TINY
+from schilda.annotation.cells.states import LOW_QUALITY
+from schilda.annotation.decide.calls import Call
+from schilda.annotation.decide.scores import Scores
+from schilda.annotation.decide.weights import probability
+from schilda.annotation.evidence import Features
+
+EMPTY = "its cells have few genes, and those are the mean of all cells, as in empty droplets"
+# Only a cluster with less than this share of the cells' median number of genes can be empty.
+SHALLOW = 0.75
+
+
+def features(scores: Scores) -> Features:
+    levels = scores.observed.cells
+    assert levels is not None
+    return {
+        "ambient": np.minimum(levels.ambient, 1),
+        "depth": np.log(np.clip(levels.relative_depths, TINY, 1)),
+        "markers": np.log1p((scores.clusters.genes >= 0).sum(axis=1)),
+    }
+
+
+def with_empty_droplets(scores: Scores, calls: list[Call]) -> list[Call]:
+    assert scores.observed.cells is not None
+    empty = probability(scores.weights.cells.empty, features(scores)) >= 0.5
+    empty &= scores.observed.cells.relative_depths < SHALLOW
+    junk = Call("unknown", reason=EMPTY, states=(LOW_QUALITY,))
+    return [junk if is_empty else call for call, is_empty in zip(calls, empty, strict=True)]
