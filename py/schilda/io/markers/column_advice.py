@@ -25,6 +25,12 @@ def naming_advice(roles: Mapping[str, str]) -> str:
     return f"Name the columns, as in {example}."
 
 
+def holds_symbols(sheet: Sheet, column: int) -> bool:
+    """Mostly distinct ones, and no Ensembl ids, which often stand beside the symbols of the same genes."""
+    cells = sheet.sampled(column)
+    return 2 * len({cell for cell in cells if _GENE.match(cell) and not cell.startswith("ENS")}) > len(cells)
+
+
 def likely_genes(sheet: Sheet, columns: list[int]) -> dict[str, str]:
     """The role of genes for the column with the most distinct symbols, if any has some."""
 

@@ -23,6 +23,7 @@ _CODE = re.compile(r"""\bc\(|["'\[\]]|\)$""")
 _SYMBOL = re.compile(r"\d*-?[A-Za-z][\w.:@/()-]*")
 _UNLIKE_A_WORD = re.compile(r"(?!(?i:cluster|group))([A-Z][A-Za-z]+\d|[A-Z]{3})")
 _SMALL_LETTER_SYMBOL = re.compile(r"(?!cluster|group)[a-z]+[\d:]")
+_NOTES = re.compile("(remark|note|comment|description|reference)s?", re.IGNORECASE)
 _DOWN = re.compile(r"(?<![a-z])down(?!s)", re.IGNORECASE)
 # "CD4 negative" may name a cluster, so this serves only where the clusters have a column.
 _DOWN_OR_NEGATIVE = re.compile(r"(?<![a-z])(down(?!s)|neg)", re.IGNORECASE)
@@ -50,6 +51,10 @@ def unlabelled_lists(sheet: Sheet, *, cluster: int | None, rank: int | None, nam
     if _starts_with_names(head):
         return _by_row(chain([sheet.header], sheet.rows()))
     columns = [at for at in range(len(sheet.header)) if at != rank and not _counts_rows(sheet, at)]
+    notes = [at for at in columns if _NOTES.fullmatch(sheet.header[at])]
+    if notes and len(columns) - len(notes) > 1:
+        logger.info("Not using the columns %s of %s.", listed(sheet.header[at] for at in notes), sheet.source)
+        columns = [at for at in columns if at not in notes]
     if not columns or not all(_holds_one_list(sheet, at, alone=len(columns) == 1) for at in columns):
         return None
     if len(columns) == 1 or not sheet.sample:

@@ -62,6 +62,7 @@ class MarkerRows:
 def ranked_markers(rows: MarkerRows) -> Markers:
     _check(rows)
     reasons = _unnamed_clusters(rows)
+    no_clusters = _totals_and_units(rows)
     if rows.is_up is not None:
         logger.info("Leaving out %d rows of %s that are not marked as up.", np.sum(~rows.is_up), rows.source)
         marked_down = np.flatnonzero(rows.count(~rows.is_up) > 0)
@@ -87,6 +88,7 @@ def ranked_markers(rows: MarkerRows) -> Markers:
         origin = f"{rows.form}; up-regulated genes chosen and ranked on {headings}."
     else:
         origin = f"{rows.form}; genes in the order given."
+    genes = {name: found for name, found in genes.items() if found or name not in no_clusters}
     otherwise = NONE_UP if used else "no genes were given"
     return Markers(genes, origin, {name: reasons.get(name, otherwise) for name in genes if not genes[name]})
 
@@ -120,6 +122,14 @@ def _unnamed_clusters(rows: MarkerRows) -> dict[str, str]:
     if lost.any():
         logger.warning("%d rows of %s name no gene, and are left out.", lost.sum(), rows.source)
     return {rows.clusters.names[at]: NO_GENE_NAMES for at in np.flatnonzero(lost)}
+
+
+def _totals_and_units(rows: MarkerRows) -> set[str]:
+    """What stands in the column of clusters in a row of units, or in a last row of totals, which has no gene."""
+    codes, names = rows.clusters
+    last = rows.subset(np.arange(len(codes))[-1:])
+    is_total = (last.genes.where(MISSING) & _has_statistics(last)).any() and np.sum(codes == codes[-1]) == 1
+    return {"-", names[codes[-1]]} if is_total and len(names) > 1 else {"-"}
 
 
 def _has_statistics(rows: MarkerRows) -> np.ndarray:

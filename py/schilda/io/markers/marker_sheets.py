@@ -9,7 +9,7 @@ import numpy as np
 from schilda.annotation.markers import Markers
 from schilda.errors import InputError, arg, listed
 from schilda.io.markers import cluster_columns
-from schilda.io.markers.column_advice import likely_genes, likely_statistics, naming_advice
+from schilda.io.markers.column_advice import holds_symbols, likely_genes, likely_statistics, naming_advice
 from schilda.io.markers.directions import rows_marked_up
 from schilda.io.markers.gene_lists import ONLY_CLUSTER, listed_markers, unlabelled_lists
 from schilda.io.markers.marker_columns import LongLayout, long_layout, unprefixed
@@ -144,6 +144,13 @@ def _combined(role: str, columns: list[np.ndarray]) -> np.ndarray:
 def _no_gene_column(sheet: Sheet, layout: LongLayout) -> InputError:
     found = f"{sheet.source} has no column of genes under a usual name, among {listed(sheet.header)}."
     unused = layout.unused(sheet)
+    lists = [at for at in unused if holds_symbols(sheet, at)]
+    if len(lists) > 1 and not layout.columns and not layout.wide and len(lists) < len(unused):
+        # Naming one of them as the genes would lose the others.
+        others = listed(sheet.header[at] for at in unused if at not in lists)
+        return InputError(
+            f"{found} If it has a column of genes for each cluster, remove the columns {others}."
+        )
     if roles := likely_genes(sheet, unused):
         if DIRECTED.isdisjoint(layout.columns) and not layout.wide:
             roles |= likely_statistics(sheet, unused)

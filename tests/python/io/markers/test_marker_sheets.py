@@ -244,6 +244,13 @@ def test_zebrafish_symbols_and_entrez_ids_in_columns(held):
         assert read_markers(held(pd.DataFrame(lists))).genes == lists
 
 
+def test_a_column_for_each_cluster_is_never_cut_down_to_one(held):
+    lists = {f"type {name}": genes for name, genes in PLANTED.items()}
+    assert read_markers(held(pd.DataFrame(lists).assign(Remarks="seen twice"))).genes == lists
+    with pytest.raises(InputError, match="remove the columns 'who'"):
+        read_markers(held(pd.DataFrame(lists).assign(who="seen twice")))
+
+
 def test_a_matrix_is_not_taken_for_one_list(held):
     counts = pd.DataFrame(np.eye(12, dtype=int)).add_prefix("AAAC").assign(gene=LISTS.gene).iloc[:, ::-1]
     with pytest.raises(InputError, match=r"matrix of numbers.*add clusters"):

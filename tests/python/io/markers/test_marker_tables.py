@@ -200,6 +200,7 @@ RESAVED = {
     "row names last": "".join(",".join(line.split(",")[::-1]) + "\n" for line in LINES),
     "code fence": f"```csv\n{CSV}```\n",
     "totals": CSV + "Total,1,50,20,20,3,,\n",
+    "totals under the clusters too": CSV + "Total,1,50,20,20,3,36,\n",
     "gzip": gzip.compress(CSV.encode()),
 }
 
