@@ -82,11 +82,19 @@ start_with_uv <- function() {
             return(TRUE)
         }
     }
+    announce_setup("with uv")
     started <- start()
     if (started) {
         try(note_requirements(fetched), silent = TRUE)
     }
     started
+}
+
+announce_setup <- function(where) {
+    inform(
+        "Installing Python's libraries ", where, ". This happens once, ",
+        "needs a network and can take several minutes."
+    )
 }
 
 cache_path <- function(...) {
@@ -118,9 +126,12 @@ is_provisioned <- function() {
 own_environment <- function() {
     if (!is_provisioned()) {
         python <- base_python()
-        inform("Installing Python libraries, once, in ", environment_path())
+        announce_setup(paste("in", environment_path()))
         run_python(python, "-m", "venv", "--clear", environment_path())
-        run_python(environment_python(), "-m", "pip", "install", requirements())
+        run_python(
+            environment_python(), "-u", "-m", "pip", "install",
+            "--progress-bar", "off", requirements()
+        )
         note_requirements(environment_path("requirements.txt"))
     }
     environment_python()
@@ -144,11 +155,12 @@ base_python <- function() {
     )
 }
 
+# What it prints is shown as it comes. Its errors are kept for the message.
 run_python <- function(python, ...) {
     log <- tempfile()
     on.exit(unlink(log))
     withr::local_envvar(LD_LIBRARY_PATH = library_path(python))
-    if (system2(python, shQuote(c(...)), stdout = log, stderr = log) != 0L) {
+    if (system2(python, shQuote(c(...)), stderr = log) != 0L) {
         fail_setup(
             "Python's libraries could not be installed:\n",
             paste(utils::tail(readLines(log), 8L), collapse = "\n"),

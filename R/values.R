@@ -48,7 +48,7 @@ encode <- function(value, outbox) {
 }
 
 encode_call <- function(call, outbox) {
-    arguments <- lapply(call$arguments, encode, outbox)
+    arguments <- lapply(lapply(call$arguments, expand_home), encode, outbox)
     named <- nzchar(rlang::names2(arguments))
     options <- Filter(Negate(is.null), arguments[named])
     names(options) <- chartr(".", "_", names(options))
@@ -56,6 +56,15 @@ encode_call <- function(call, outbox) {
         "call",
         name = call$name, args = unname(arguments[!named]), options = options
     )
+}
+
+# On Windows, ~ is Documents to R and the folder above that to Python.
+expand_home <- function(value) {
+    if (is.character(value)) {
+        is_path <- grepl("^~([/\\\\]|$)", value)
+        value[is_path] <- path.expand(value[is_path])
+    }
+    value
 }
 
 encode_list <- function(value, outbox) {

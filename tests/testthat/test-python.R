@@ -32,3 +32,9 @@ test_that("a chosen Python with no libraries gets commands, not installs", {
     expect_false(numpy$passed)
     expect_match(numpy$detail, "-m pip install .*numpy")
 })
+
+test_that("a tilde means what it means to R", {
+    sent <- encode(core_call("annotate", "~/a.csv", tissue = "~x"), NULL)
+    expect_identical(sent$args[[1L]], file.path(path.expand("~"), "a.csv"))
+    expect_identical(sent$options$tissue, "~x")
+})
