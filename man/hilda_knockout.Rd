@@ -3,7 +3,8 @@
 \name{hilda_knockout}
 \alias{hilda_knockout}
 \alias{print.hilda_knockout}
-\title{Predict what a gene's loss would disturb}
+\alias{plot.hilda_knockout}
+\title{Predict which genes would fall or rise if a gene were lost}
 \usage{
 hilda_knockout(
   x,
@@ -17,30 +18,42 @@ hilda_knockout(
 )
 
 \method{print}{hilda_knockout}(x, ...)
+
+\method{plot}{hilda_knockout}(x, n = 15, ...)
 }
 \arguments{
-\item{x}{A Seurat object or SingleCellExperiment. It is only read.}
+\item{x}{A Seurat object or SingleCellExperiment. It is only read. For
+\code{print()} and \code{plot()}, what \code{hilda_knockout()} returned.}
 
-\item{genes}{Each is knocked out alone, from one network.}
+\item{genes}{Each is knocked out alone. Or the table from
+\code{\link[=hilda_regulators]{hilda_regulators()}}: each cluster's factors are then knocked out in its
+own cells.}
 
 \item{...}{Options of the Python function \code{schilda.knockout()}, such as
-\code{n_genes}, \code{n_cells}, \code{n_networks} and \code{seed}.}
+\code{top} (how many of a table's genes to take for each group), \code{n_genes} and
+\code{method = "sctenifoldknk"}.}
 
 \item{group.by, group}{Use only the cells of this group. Groups are \code{Idents()}
 or \code{colLabels()} unless \code{group.by} names a column.}
 
-\item{plot}{A \code{.png}, \code{.pdf} or \code{.svg} file for the first gene's plot.}
+\item{plot}{A \code{.png}, \code{.pdf} or \code{.svg} file for the first knockout's genes
+and pathways.}
 
 \item{assay, layer}{The matrix to use. A SingleCellExperiment needs only
 \code{assay}.}
+
+\item{n}{How many genes to draw for each knockout.}
 }
 \value{
 A list with the data frames \code{table} (for each knockout, the genes,
-most disturbed first) and \code{pathways}, and the \code{provenance}.
+most disturbed first, with their \code{effect} and \code{p_adj}) and \code{pathways}, and
+the \code{provenance}. \code{plot()} gives a ggplot of each knockout's \code{n} first
+genes.
 }
 \description{
-A virtual knockout by the method of scTenifoldKnk. The results are
-hypotheses from co-expression, not measured effects.
+A virtual knockout: what moves with the gene from cell to cell, beyond what
+moves with control genes of the same abundance. The results are hypotheses
+from co-expression, not measured effects.
 }
 \examples{
 found <- hilda_knockout(SeuratObject::pbmc_small, "LYZ")

@@ -3,7 +3,7 @@
 \name{hilda_regulators}
 \alias{hilda_regulators}
 \alias{hilda_import_neurocellkg}
-\title{What is known to act on a cell type}
+\title{What acts on a cell type, by the literature or by your own cells}
 \usage{
 hilda_regulators(
   x,
@@ -12,7 +12,13 @@ hilda_regulators(
   key = "hilda",
   graph = NULL,
   predicted = NULL,
-  link_model = NULL
+  link_model = NULL,
+  evidence = NULL,
+  genes_only = NULL,
+  regulons = NULL,
+  group.by = NULL,
+  assay = NULL,
+  layer = NULL
 )
 
 hilda_import_neurocellkg(folder = NULL, ...)
@@ -22,7 +28,8 @@ hilda_import_neurocellkg(folder = NULL, ...)
 \code{\link[=annotate_hilda]{annotate_hilda()}} returned.}
 
 \item{scope}{\code{"exact"} for evidence on the type itself, \code{"subtypes"} to add
-theirs, or \code{"all"}, the default, to add that of broader types.}
+theirs, \code{"near"}, the default, to add that of broader types, or \code{"all"} to
+add even that of classes as wide as epithelial cell.}
 
 \item{records}{\code{TRUE} for one row per record, with its sentence.}
 
@@ -38,6 +45,21 @@ with the \code{paths} that support them.}
 \item{link_model}{A file from \verb{schilda links train}, for \code{predicted}. The
 default is to train a model on the graph.}
 
+\item{evidence}{\code{"literature"}, the default, or \code{"expression"}.}
+
+\item{genes_only}{\code{TRUE} leaves out drugs, stimuli and other factors that are
+not one gene.}
+
+\item{regulons}{For \code{"expression"}, a data frame or file of \code{source},
+\code{target} and \code{weight}, such as CollecTRI's. It adds each factor's
+\code{activity}.}
+
+\item{group.by}{For \code{"expression"}, the column of clusters. The default is
+the one that was annotated, or else \code{Idents()} or \code{colLabels()}.}
+
+\item{assay, layer}{The matrix to use. A SingleCellExperiment needs only
+\code{assay}.}
+
 \item{folder}{A copy of the NeuroCellKG release, or your own tables in its
 layout. The default is to download the release from GitHub.}
 
@@ -52,8 +74,12 @@ factor and action, best supported first. Its main columns are:
 \code{broader} one. \code{evidence_on} names them.
 \item \code{direction}: of the effects that followed \code{action}.
 \item \code{conflicts}: the effects that are reported in both directions.
+\item \code{gene}: the factor's human symbol, where it is a gene.
 \item \code{pmids}: the papers.
 }
+
+For \code{"expression"}, the rows are of \code{cluster}, \code{factor} and \code{score}, best
+first, with any literature on that gene and type.
 
 \code{hilda_import_neurocellkg()} saves the new graph, and gives its version,
 row counts and sources invisibly.
@@ -61,7 +87,10 @@ row counts and sources invisibly.
 \description{
 \code{hilda_regulators()} looks up the literature's evidence for each label, and
 for the types above and below it. No evidence ships with the package:
-\code{hilda_import_neurocellkg()} adds that of the nervous system, once.
+\code{hilda_import_neurocellkg()} adds that of the nervous system, once. With
+\code{evidence = "expression"}, it ranks the transcription factors that are
+specific to each cluster of \code{x}, which needs no import. Either table goes
+straight into \code{\link[=hilda_knockout]{hilda_knockout()}}.
 }
 \examples{
 folder <- tempfile()

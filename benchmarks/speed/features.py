@@ -117,7 +117,8 @@ FEATURES = (
     ),
     Feature("link_rotate", "triples", 1000, "triples", None, (PYKEEN,), doors=("python",), needs_torch=True),
     Feature(
-        "knockout", "network_cells", 300, "genes", "knockout cells.h5ad {gene} -o {out}/genes.parquet",
+        "knockout", "network_cells", 300, "genes",
+        "knockout cells.h5ad {gene} --method sctenifoldknk -o {out}/genes.parquet",
         (Tool("sctenifoldpy", "peers.sctenifold"),),
     ),
     Feature("model", "marker_table", 20, "clusters", f"annotate markers.csv {_MODEL}", (ROUND_TRIPS,)),

@@ -79,7 +79,10 @@ jobs <- list(
         function() hilda_predict(hilda_train(reference, "label"), query)
     },
     knockout = on_cells(function(x) {
-        hilda_knockout(x, rownames(x)[1], n_genes = nrow(x))
+        hilda_knockout(
+            x, rownames(x)[1],
+            method = "sctenifoldknk", n_genes = nrow(x)
+        )
     }),
     model = on_files(function() {
         url <- Sys.getenv("SPEED_URL")

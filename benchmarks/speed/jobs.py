@@ -73,7 +73,9 @@ def link_rotate() -> Work:
 
 def knockout() -> Work:
     adata = read_cells()
-    return lambda: schilda.knockout(adata, adata.var_names[0], n_genes=adata.n_vars).table
+    return lambda: (
+        schilda.knockout(adata, adata.var_names[0], method="sctenifoldknk", n_genes=adata.n_vars).table
+    )
 
 
 def model() -> Work:

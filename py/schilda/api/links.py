@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from schilda.errors import InputError, arg, listed, needing_torch, whole_number
+from schilda.graph.knowledge import load_graph
 from schilda.links import archive, evaluation, splits
 from schilda.links.hypotheses import hypotheses
 from schilda.links.ranker import train_ranker
@@ -66,7 +67,8 @@ class LinkModel:
     ) -> pd.DataFrame:
         """Hypotheses for the end that is not given, among entities of a fitting type, with supporting paths.
 
-        Training and validation edges are left out, with their twins and the entities in `without`.
+        Training and validation edges are left out, with their twins, their factors' other names, and the entities
+        in `without`.
 
         Example:
             model.predict("REGULATES", tail="L3:Microglia", top=5)
@@ -77,7 +79,9 @@ class LinkModel:
         given = self._vocabulary.entity(tail or head or "")
         known = triples.with_rows(np.concatenate([triples.rows, self._valid]))
         query = self._vocabulary.relation(relation), side, given
-        return hypotheses(self._scorer, known, query, whole_number("top", top, 1), _names(without))
+        return hypotheses(
+            self._scorer, known, query, whole_number("top", top, 1), _names(without), load_graph().genes
+        )
 
     def ranks(self, test: Table, *, known: Table | None = None, typed: bool = False) -> pd.DataFrame:
         """Each test triple's filtered `head_rank` and `tail_rank`, and whether training held a `twin`.

@@ -8,6 +8,7 @@ import pandas as pd
 
 from schilda.api.links import LinkModel, load_link_model, train_link_model
 from schilda.errors import InputError, listed, whole_number
+from schilda.graph.factors import identify
 from schilda.graph.knowledge import Graph
 from schilda.literature.regulators import find_regulators, regulated_nodes
 from schilda.literature.sources import import_command
@@ -16,11 +17,16 @@ from schilda.literature.triples import triples_of
 log = logging.getLogger(__name__)
 
 REGULATES = "REGULATES"
-COLUMNS = ["cell_type", "cl_id", "factor", "factor_type", "status", "rank", "score", "paths"]
+COLUMNS = ["cell_type", "cl_id", "factor", "gene", "factor_type", "status", "rank", "score", "paths"]
 
 
 def predicted_regulators(
-    graph: Graph, labels: Sequence[str], scope: str, top: int, model: LinkModel | str | Path | None
+    graph: Graph,
+    labels: Sequence[str],
+    scope: str,
+    top: int,
+    model: LinkModel | str | Path | None,
+    genes_only: bool,
 ) -> pd.DataFrame:
     top, triples = whole_number("predicted", top, 1), triples_of(graph)
     evidence = triples.loc[triples["relation"] == REGULATES, "tail"].value_counts()
@@ -30,6 +36,7 @@ def predicted_regulators(
     if not isinstance(model, LinkModel):
         model = train_link_model(triples, relations=REGULATES) if model is None else load_link_model(model)
     factors = graph.table("factors").to_pandas().drop_duplicates("id").set_index("id")
+    named = identify(factors["name"], graph.genes).set_axis(factors.index)
     rows, skipped = [], []
     for name, term, nodes in regulated_nodes(graph, labels):
         # Of twins, the one with more evidence speaks for the type.
@@ -37,12 +44,15 @@ def predicted_regulators(
         if usable.empty:
             skipped.append(name)
             continue
-        reported = factors.index[factors["name"].isin(known.factor[known.cell_type == name])]
-        found = model.predict(REGULATES, tail=usable[0], top=top, without=reported)
+        unwanted = named.factor.isin(known.factor[known.cell_type == name]) | (
+            genes_only & (named.gene == "")
+        )
+        found = model.predict(REGULATES, tail=usable[0], top=top, without=named.index[unwanted])
         rows += found.assign(
             cell_type=name,
             cl_id=term,
-            factor=found["head"].map(factors["name"]).where(found["head"].isin(factors.index), found["head"]),
+            factor=found["head"].map(named.factor).where(found["head"].isin(factors.index), found["head"]),
+            gene=found["head"].map(named.gene).where(found["head"].isin(factors.index), ""),
             factor_type=found["head"].map(factors.kind),
         ).to_dict("records")
     if skipped:

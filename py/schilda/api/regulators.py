@@ -29,6 +29,8 @@ from schilda.literature.triples import triples_of
 
 logger = logging.getLogger(__name__)
 
+EVIDENCE = LITERATURE, EXPRESSION = "literature", "expression"
+
 
 def import_neurocellkg(
     folder: str | Path | None = None,
@@ -96,36 +98,68 @@ def import_string(
 def regulators(
     x: Any,
     *,
-    scope: str = "all",
+    evidence: str = LITERATURE,
+    scope: str = "near",
+    genes_only: bool = False,
     records: bool = False,
     predicted: int = 0,
     link_model: LinkModel | str | Path | None = None,
+    regulons: pd.DataFrame | str | Path | None = None,
+    groupby: str | None = None,
+    layer: str | None = None,
     key: str = "hilda",
     graph: Graph | str | Path | None = None,
 ) -> pd.DataFrame:
-    """What the literature reports to act on each cell type, best supported first.
+    """What acts on each cell type, by the literature or by your own cells, best first. `knockout` takes the table.
 
     Args:
         x: A cell type's name or id, or several; a `Result` or its table; or an annotated object or file.
-        scope: "exact" for evidence on the type itself, "subtypes" to add theirs, "all" to add broader types'.
+        evidence: "literature", or "expression" for the transcription factors that are specific to each cluster
+            of `x`, which must then hold cells.
+        scope: "exact" for the literature on the type itself, "subtypes" to add theirs, "near" to add broader
+            types', "all" to add even that of classes as wide as epithelial cell.
+        genes_only: Leave out drugs, stimuli and other factors that are not one gene.
         records: One row for each record, with its sentence, in place of one for each factor and action.
         predicted: In place of the evidence, this many hypotheses for each type: factors that the same call
             would not otherwise list, ranked by link prediction, with the `paths` that support them.
         link_model: A model for `predicted`, or its file. The default is to train one on the graph.
+        regulons: For "expression", a table or file of `source`, `target` and `weight`, such as CollecTRI's. It
+            adds each factor's `activity`, by decoupler's univariate linear model.
+        groupby: For "expression", the column of clusters. The default is the one that was annotated.
+        layer: For "expression": "X", "raw" or a layer. By default, counts or log-normalised values are looked for.
         key: The `key_added` of an object's run.
         graph: The default is the graph that imports write to.
 
     Returns:
-        A table whose `direction` is that of the effects that followed `action`: "down" after a knockout
-        means that the factor sustains them. `match` is "same", "subtype" or "broader".
+        For "literature", a table whose `direction` is that of the effects that followed `action`: "down" after
+        a knockout means that the factor sustains them. For "expression", rows of `cluster`, `factor` and
+        `score`, which is (`pct_in` - `pct_out`) * `log2_fold_change`, with any literature on that gene and type.
+
+    Example:
+        schilda.regulators("microglia", genes_only=True)
+        schilda.regulators(adata, evidence="expression", regulons="collectri.csv")
     """
+    if evidence not in EVIDENCE:
+        raise InputError(f"{arg.evidence} is {evidence!r}. Choose from {listed(EVIDENCE)}.")
+    given: dict[str, dict[str, Any]] = {
+        LITERATURE: {"records": records or None, "predicted": predicted or None, "link_model": link_model},
+        EXPRESSION: {"regulons": regulons, "groupby": groupby, "layer": layer},
+    }
+    for kind in EVIDENCE:
+        if kind != evidence and (stray := [name for name, value in given[kind].items() if value is not None]):
+            raise InputError(f"{arg(stray[0])} goes with {arg('evidence', kind)}. Set that, or leave it out.")
     loaded = literature_graph(graph)
+    if evidence == EXPRESSION:
+        from schilda.api import expression_regulators  # It loads numba.
+
+        cells = expression_regulators.labelled_cells(x, key, groupby, layer)
+        return expression_regulators.ranked_factors(cells, regulons, scope, loaded)
     labels = _labels(x, key, loaded)
     if not predicted and link_model is None:
-        return find_regulators(loaded, labels, scope, records)
+        return find_regulators(loaded, labels, scope, records, genes_only)
     if records:
         raise InputError("Hypotheses have no records. Ask for records or for predicted regulators, not both.")
-    return predicted_regulators(loaded, labels, scope, predicted, link_model)
+    return predicted_regulators(loaded, labels, scope, predicted, link_model, genes_only)
 
 
 def marker_recovery(

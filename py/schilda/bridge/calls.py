@@ -59,10 +59,12 @@ def predict_from_file(path: str, cells: Any, **options: Any) -> dict[str, Any]:
 
 
 def knockout_tables(*args: Any, plot: str | None = None, **options: Any) -> dict[str, Any]:
+    from schilda.knockouts.result import COLOURS, FDR
+
     result = schilda.knockout(*args, **options)
     if plot:
         schilda.plot_knockout(result, path=plot)
-    return vars(result)
+    return vars(result) | {"summary": repr(result), "fdr": FDR, "colours": COLOURS}
 
 
 def imported(module: str, name: str) -> Callable[..., Any]:
@@ -79,6 +81,7 @@ FOR_R: dict[str, Callable[..., Any]] = {
     "composition": composition,
     "explain": explain,
     "graph_info": graph_info,
+    "labelled_cells": imported("schilda.api.expression_regulators", "LabelledCells"),
     "query_graph": query_graph,
     "plot_layout": imported("schilda.api.report", "plot_layout"),
     "predict_from_file": predict_from_file,

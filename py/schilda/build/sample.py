@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from schilda.stats.blocks import map_cell_blocks
-from schilda.stats.expression import SCALE_FACTOR, Expression
+from schilda.stats.expression import Expression, log_normalised
 
 CELLS_PER_TYPE = 1000
 CELLS_IN_ALL = 50_000
@@ -38,9 +38,5 @@ def read_sample(expression: Expression, cells: np.ndarray, client: Any) -> Expre
 
 
 def _pick(cells: np.ndarray, counts: bool, block: sparse.csr_array, span: slice) -> sparse.csr_array:
-    rows = block[cells[slice(*np.searchsorted(cells, [span.start, span.stop]))] - span.start].astype(
-        np.float64
-    )
-    if counts:
-        rows.data = np.log1p(rows.data / np.repeat(rows.sum(axis=1), np.diff(rows.indptr)) * SCALE_FACTOR)
-    return rows.astype(np.float32)
+    rows = block[cells[slice(*np.searchsorted(cells, [span.start, span.stop]))] - span.start]
+    return (log_normalised(rows) if counts else rows).astype(np.float32)

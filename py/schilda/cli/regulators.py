@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 import schilda
-from schilda.cli.options import given
+from schilda.cli.options import Groupby, Layer, given
 from schilda.cli.terminal import print_row_count
 
 Base = Annotated[
@@ -24,6 +24,16 @@ Source = Annotated[str | None, typer.Option(help="The rows' name. An earlier imp
 Species = Annotated[str | None, typer.Option(help="human or mouse. The default is to infer it.")]
 
 _SUMMARY = ["factor", "action", "direction", "conflicts", "match", "evidence_on", "pmids"]
+_EXPRESSION = [
+    "factor",
+    "score",
+    "pct_in",
+    "pct_out",
+    "activity",
+    "activity_elsewhere",
+    "evidence_on",
+    "pmids",
+]
 _HYPOTHESES = ["rank", "factor", "status", "score", "paths"]
 _RECORDS = ["factor", "action", "effect", "direction", "evidence_on", "pmid", "sentence"]
 
@@ -71,7 +81,12 @@ def import_string(
 
 def regulators(
     label: Annotated[str, typer.Argument(help="A cell type, or a file that annotate wrote.")],
-    scope: Annotated[str | None, typer.Option(help="exact, subtypes, or all (the default).")] = None,
+    evidence: Annotated[
+        str | None,
+        typer.Option(help="literature (the default), or expression: each cluster's transcription factors."),
+    ] = None,
+    scope: Annotated[str | None, typer.Option(help="exact, subtypes, near (the default) or all.")] = None,
+    genes_only: Annotated[bool, typer.Option("--genes-only", help="Leave out drugs and stimuli.")] = False,
     records: Annotated[bool, typer.Option("--records", help="Each record, with its sentence.")] = False,
     predicted: Annotated[
         int | None, typer.Option(help="In place of the evidence, this many hypotheses from link prediction.")
@@ -79,29 +94,40 @@ def regulators(
     link_model: Annotated[
         Path | None, typer.Option(help="What `links train` wrote. The default is to train on the graph.")
     ] = None,
+    regulons: Annotated[
+        Path | None, typer.Option(help="A table of source, target and weight, for each factor's activity.")
+    ] = None,
+    groupby: Groupby = None,
+    layer: Layer = None,
     key: Annotated[str | None, typer.Option(help="The --key-added of an object's run.")] = None,
     graph: Imported = None,
     top: Annotated[int, typer.Option(min=1, help="How many rows to print for each type.")] = 20,
     output: Table = None,
 ) -> None:
-    """Show what the literature reports to act on a cell type.
+    """Show what acts on a cell type, by the literature or by your own cells.
 
     \b
     Examples:
       schilda graph regulators microglia -o regulators.csv
       schilda graph regulators microglia --predicted 10
+      schilda graph regulators labelled.h5ad --evidence expression -o regulators.csv
     """
     from schilda.io import outputs
 
     if output:
-        outputs.check_output(output, outputs.TABLE_SUFFIXES, [Path(label)])
+        outputs.check_output(output, outputs.TABLE_SUFFIXES, [Path(label), regulons or Path(label)])
     options = given(scope=scope, key=key, predicted=predicted, link_model=link_model)
-    table = schilda.regulators(label, records=records, graph=graph, **options)
+    options |= given(evidence=evidence, regulons=regulons, groupby=groupby, layer=layer)
+    table = schilda.regulators(label, records=records, genes_only=genes_only, graph=graph, **options)
     if output:
         outputs.write_table(table, output)
-    for cell_type, rows in table.groupby("cell_type", sort=False):
-        shown = rows.head(top)[_HYPOTHESES if predicted else _RECORDS if records else _SUMMARY]
-        print(f"{cell_type}\n{shown.loc[:, (shown != '').any()].to_string(index=False, max_colwidth=60)}\n")
+    titles, columns = table.cell_type, _HYPOTHESES if predicted else _RECORDS if records else _SUMMARY
+    if "cluster" in table:
+        titles = (table.cluster + ": " + table.cell_type).where(table.cell_type.notna(), table.cluster)
+        columns = [name for name in _EXPRESSION if name in table]
+    for title, rows in table.groupby(titles, sort=False):
+        shown = rows.head(top)[columns].round(2)
+        print(f"{title}\n{shown.loc[:, (shown != '').any()].to_string(index=False, max_colwidth=60)}\n")
     print_row_count(len(table), output, is_cut=len(table) > top)
 
 

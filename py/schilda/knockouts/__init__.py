@@ -1,1 +1,1 @@
-"""Virtual knockout, by the method of scTenifoldKnk (Osorio et al., Patterns 2022)."""
+"""Virtual knockout: which genes would change if one were lost."""

@@ -1,12 +1,15 @@
 """The likeliest edges that a graph lacks, each with the paths that support it."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 
 from schilda.errors import InputError, listed
+from schilda.graph.factors import FACTOR, identify, named_within, spelling_key
+from schilda.graph.genes import Genes
 from schilda.links.evaluation import Scorer
 from schilda.links.triples import HEAD, TAIL, Triples
 
@@ -43,9 +46,16 @@ class Paths:
 
 
 def hypotheses(
-    scorer: Scorer, known: Triples, query: tuple[int, int, int], top: int, without: Collection[str]
+    scorer: Scorer,
+    known: Triples,
+    query: tuple[int, int, int],
+    top: int,
+    without: Collection[str],
+    genes: Genes,
 ) -> pd.DataFrame:
-    """`query` is a relation, the side asked for and the entity given. Known edges' twins are left out too."""
+    """`query` is a relation, the side asked for and the entity given. Known edges' twins are left out too,
+    and so are factors that are known ones under another name.
+    """
     relation, side, given = query
     vocabulary = known.vocabulary
     if given not in (fitting := scorer.triples.candidates(relation, 2 - side)):
@@ -60,10 +70,24 @@ def hypotheses(
     candidates = scorer.triples.candidates(relation, side)
     candidates = candidates[~np.isin(vocabulary.namesakes[candidates], vocabulary.namesakes[taken])]
     scores = scorer.scores(relation, side, np.array([given]))[0]
-    best = candidates[np.argsort(-scores[candidates], kind="stable")[:top]]
+    ranked = candidates[np.argsort(-scores[candidates], kind="stable")]
+    best = np.fromiter(islice(_new_factors(ranked, taken, vocabulary.entities, genes), top), int)
     rows = np.tile([given, relation, given], (len(best), 1))
     rows[:, side] = best
     paths = Paths(known)
     support = ["; ".join(paths.between(*ends)) for ends in rows[:, [HEAD, TAIL]].tolist()]
     table = known.with_rows(rows).table().assign(status=HYPOTHESIS, rank=np.arange(1, len(best) + 1))
     return table.assign(score=scores[best].astype(float), paths=pd.Series(support, dtype=object))
+
+
+def _new_factors(ranked: np.ndarray, taken: np.ndarray, entities: pd.Index, genes: Genes) -> Iterator[int]:
+    """The ranked entities, less the factors that repeat or contain a taken or a better ranked one."""
+    factors = np.flatnonzero(entities.str.startswith(FACTOR))
+    names = identify(entities[factors].str.removeprefix(FACTOR), genes).factor.set_axis(factors).to_dict()
+    seen = {spelling_key(names[entity]) for entity in factors[taken[factors]]}
+    for entity in ranked.tolist():
+        if entity in names:
+            if not seen.isdisjoint(named_within(names[entity], genes)):
+                continue
+            seen.add(spelling_key(names[entity]))
+        yield entity

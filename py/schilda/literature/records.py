@@ -7,6 +7,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from schilda.errors import InputError, listed
+from schilda.graph.factors import FACTOR
 from schilda.graph.free_text import known_name
 from schilda.graph.knowledge import Graph
 from schilda.graph.ontology import Ontology
@@ -32,7 +33,7 @@ COLUMNS = {
     "extraction_level": "level",
 }
 REQUIRED = ("factor_name", "cell_type_mapping")
-FACTOR, PAPER = "FACTOR:", "PMID:"
+PAPER = "PMID:"
 
 
 def add_regulations(
@@ -53,9 +54,13 @@ def regulation_tables(
     records: pd.DataFrame, hierarchy: Hierarchy, ontology: Ontology
 ) -> dict[str, pd.DataFrame]:
     rows = _as_text(records)
-    places = list(zip(rows.mapping, rows.level, rows.granularity, strict=True))
+    # NeuroCellKG leaves the mapping empty at level 3, so there the abstract's own words name the type.
+    is_mapped = rows.mapping != ""
+    rows = rows.assign(mapping=rows.mapping.where(is_mapped, rows.mentioned))
+    places = list(zip(rows.mapping, rows.level + " " + rows.granularity, is_mapped, strict=True))
     targets = {
-        place: find_target(place[0], hierarchy, ontology, " ".join(place[1:])) for place in set(places)
+        (name, levels, whole): find_target(name, hierarchy, ontology, levels, whole)
+        for name, levels, whole in set(places)
     }
     rows = _usable(rows.assign(cell_type=[targets[place] for place in places]))
     rows = rows.assign(
@@ -66,6 +71,10 @@ def regulation_tables(
     )
     # The paper merges on the first four; without the last two, a conflict within one paper would be lost.
     edges = rows.drop_duplicates(["factor", "cell_type", "pmid", "effect", "action", "direction"])
+    # An edge that says nothing more is kept only where no record is of that factor and type.
+    is_bare = (edges[["pmid", "effect", "action", "sentence"]] == "").all(axis=1) & (edges.direction == 0)
+    pairs = pd.MultiIndex.from_frame(edges[["factor", "cell_type"]])
+    edges = edges[~(is_bare & pairs.isin(pairs[~is_bare]))]
     cited = edges[edges.pmid != ""]
     return {
         "factors": edges.drop_duplicates("factor").rename(columns={"factor": "id"}),
@@ -75,13 +84,22 @@ def regulation_tables(
     }
 
 
-def find_target(name: str, hierarchy: Hierarchy, ontology: Ontology, levels: str = "") -> str:
-    """The id of the hierarchy's node, or else of the ontology's term, or else empty."""
-    if node := hierarchy.find(name, map(int, re.findall("[123]", levels))):
+def find_target(
+    name: str, hierarchy: Hierarchy, ontology: Ontology, levels: str = "", whole: bool = True
+) -> str:
+    """The id of the hierarchy's node, or else of the ontology's term, or else empty.
+
+    Unless the name must be known `whole`, "reactive astrocytes" are astrocytes.
+    """
+    numbers = list(map(int, re.findall("[123]", levels)))
+    if node := hierarchy.find(name, numbers):
         return node.id
-    known, whole = known_name(re.sub(r"^L[123]:", "", name), ontology)
-    term = ontology.find(known) if known and whole else None
-    return "" if term is None else ontology.ids[term]
+    known, is_whole = known_name(re.sub(r"^L[123]:", "", name), ontology)
+    term = ontology.find(known) if known and (is_whole or not whole) else None
+    if term is None:
+        return ""
+    nodes = (node for node in hierarchy.nodes.values() if node.exact and node.level in numbers)
+    return next((node.id for node in nodes if node.term == ontology.ids[term]), ontology.ids[term])
 
 
 def _as_text(records: pd.DataFrame) -> pd.DataFrame:

@@ -25,6 +25,7 @@ _NODE_NAMES = {
     "Hippocampal CA1, CA2, and CA3 pyramidal neuron": "Pyramidal neuron",
     "Hippocampal CA4 pyramidal neuron": "Hilar mossy cell",
     "L3:LAMP5+ interneuron": "L3:Interneuron",
+    "LAMP5+ interneuron": "L3:Interneuron",
     "Radial glia cell": "Radial glial cell",
 }
 
@@ -35,6 +36,7 @@ class Release:
     markers: pd.DataFrame | None
     pairs: pd.DataFrame | None
     records: pd.DataFrame | None
+    split_edges: pd.DataFrame | None
 
 
 def add_release(
@@ -54,7 +56,7 @@ def add_release(
             tables["marker_of"] = fingerprints.as_markers(direct, hierarchy)
     if release.pairs is not None:
         tables["interacts_with"] = interaction_table(release.pairs, graph.genes, species)
-    if release.records is not None:
-        records = release.records.replace({"cell_type_mapping": names})
+    if parts := [rows for rows in (release.records, release.split_edges) if rows is not None]:
+        records = pd.concat(parts).replace({"cell_type_mapping": names, "cell_type_mentioned": names})
         tables |= regulation_tables(records, hierarchy, graph.cell_types)
     return with_source(graph, source, ABOUT if source == SOURCE else {"title": "Your own hierarchy"}, tables)

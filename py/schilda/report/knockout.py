@@ -6,29 +6,46 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 
-from schilda.knockouts.experiment import FDR, Knockout
+from schilda.knockouts.result import COLOURS, FDR
 
-SIGNIFICANT, OTHER = "#0072B2", "#BBBBBB"
+GENES_SHOWN, PATHWAYS_SHOWN = 20, 10
 
 
-def draw(result: Knockout, gene: str) -> Figure:
-    genes = result.table.query("knockout == @gene and gene != @gene").head(20)
-    pathways = result.pathways.query("knockout == @gene").head(10)
+def draw(title: str, genes: pd.DataFrame, pathways: pd.DataFrame) -> Figure:
+    genes, pathways = genes.head(GENES_SHOWN), pathways.head(PATHWAYS_SHOWN)
     figure = Figure(figsize=(11, 5), layout="constrained")
     left, right = figure.subplots(1, 2)
-    _bars(left, genes.gene, genes.fold_change, genes.p_adj, "Squared shift over the mean")
-    names = pathways.pathway.map(lambda name: textwrap.fill(name, 45, max_lines=2))
-    _bars(
-        right, names, -np.log10(pathways.p_adj.clip(1e-300)), pathways.p_adj, "Pathway enrichment, -log10 FDR"
-    )
-    figure.suptitle(f"Virtual knockout of {gene} (blue: FDR under {FDR})", parse_math=False)
+    if "effect" in genes:
+        _bars(left, genes, genes.gene, genes.effect, "Predicted change of the mean log2 value")
+        left.axvline(0, color="black", linewidth=0.8)
+    else:
+        _bars(left, genes, genes.gene, genes.fold_change, "Squared shift over the mean")
+    if len(pathways):
+        names = pathways.pathway.map(lambda name: textwrap.fill(name, 45, max_lines=2))
+        _bars(
+            right, pathways, names, -np.log10(pathways.p_adj.clip(1e-300)), "Pathway enrichment, -log10 FDR"
+        )
+        right.set_ylim(0.4 - PATHWAYS_SHOWN, 0.6)
+    else:
+        right.text(0.5, 0.5, "No pathway is enriched", ha="center")
+        right.set_axis_off()
+    shown = {*_kinds(genes), *_kinds(pathways)}
+    keys = [Patch(color=colour, label=kind) for kind, colour in COLOURS.items() if kind in shown]
+    figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
+    finding = f"coloured: FDR under {FDR}" if (genes.p_adj < FDR).any() else "nothing specific"
+    figure.suptitle(f"Virtual knockout of {title} ({finding})", parse_math=False)
     return figure
 
 
-def _bars(axes: Axes, names: pd.Series, lengths: pd.Series, p_adj: pd.Series, title: str) -> None:
+def _kinds(rows: pd.DataFrame) -> list[str]:
+    return np.where(rows.p_adj < FDR, rows.get("direction", "disturbed"), "not significant").tolist()
+
+
+def _bars(axes: Axes, rows: pd.DataFrame, names: pd.Series, lengths: pd.Series, label: str) -> None:
     places = -np.arange(len(names))
-    axes.barh(places, lengths, color=np.where(p_adj < FDR, SIGNIFICANT, OTHER))
+    axes.barh(places, lengths, color=[COLOURS[kind] for kind in _kinds(rows)])
     axes.set_yticks(places, names, parse_math=False)
-    axes.set_xlabel(title if len(names) else "No pathway is enriched")
+    axes.set_xlabel(label)
     axes.spines[["top", "right"]].set_visible(False)

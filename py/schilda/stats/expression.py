@@ -78,6 +78,13 @@ def as_expression(matrix: Any, genes: list[str], origin: str, scale: Scale | Non
     return Expression(matrix, genes, scale not in LOG_BASES, origin, LOG_BASES.get(scale, math.e))
 
 
+def log_normalised(counts: sparse.csr_array) -> sparse.csr_array:
+    """A copy of these cells' counts as Seurat's LogNormalize gives them."""
+    levels = counts.astype(np.float64)
+    levels.data = np.log1p(levels.data / np.repeat(levels.sum(axis=1), np.diff(levels.indptr)) * SCALE_FACTOR)
+    return levels
+
+
 def find_scale(matrix: Any) -> Scale:
     """Tell counts from log-normalised from other values, in a matrix of cells by genes."""
     if isinstance(matrix, StoredMatrix):

@@ -89,6 +89,40 @@ def test_results_objects_and_files_stand_for_their_labels(graph, tmp_path, caplo
     assert regulators(pd.DataFrame({"cl_id": [None]})).empty and "Skipped 1 of 1 clusters" in caplog.text
 
 
+def extended(*edges):
+    table = pd.DataFrame(edges, columns=["pmid", "factor_name", "perturbation_action", "cell_type_mapping"])
+    return add_regulations(load_graph(), table, source="lab")
+
+
+def test_one_factor_has_one_name_and_genes_can_be_asked_for_alone():
+    names = ["LPS", "lipopolysaccharide", "TGF-beta", "Tgfb1", "TGFB1 inhibitor"]
+    graph = extended(*((str(pmid), name, "treatment", "microglia") for pmid, name in enumerate(names, 1)))
+    expected = [("LPS", "", "treatment", "1, 2"), ("TGFB1", "TGFB1", "treatment", "3, 4")]
+    expected += [("TGFB1", "TGFB1", "inhibition", "5")]
+    for genes_only in (False, True):
+        found = regulators("microglia", graph=graph, genes_only=genes_only)
+        assert rows(found, "factor", "gene", "action", "pmids") == expected[genes_only:]
+    assert list(regulators("microglia", graph=graph, records=True).factor_as_written) == names
+
+
+def test_evidence_on_a_wide_class_is_shown_only_on_request(caplog):
+    graph = extended(("1", "Amber", "", "epithelial cell"), ("2", "Basalt", "", "hepatocyte"))
+    assert list(regulators(["hepatocyte", "type B pancreatic cell"], graph=graph).factor) == ["Basalt"]
+    assert "only of 'epithelial cell'" in caplog.text
+    found = regulators("hepatocyte", graph=graph, scope="all")
+    assert rows(found, "factor", "match") == [("Basalt", "same"), ("Amber", "distant")]
+
+
+def test_no_hypothesis_renames_a_known_factor_or_another_hypothesis():
+    known, renamed = ["ETHANOL", "TGFB1 KO"], ["ALCOHOL", "CHRONIC ETHANOL EXPOSURE", "TGF-BETA"]
+    edges = [("", name, "", "microglia") for name in known]
+    graph = extended(
+        *edges, *(("", name, "", "astrocyte") for name in [*renamed, "TTX", "TETRODOTOXIN", "Pten KO"])
+    )
+    assert sorted(regulators("microglia", graph=graph, predicted=9).factor) == ["PTEN", "tetrodotoxin"]
+    assert list(regulators("microglia", graph=graph, predicted=9, genes_only=True).gene) == ["PTEN"]
+
+
 def test_no_regulators_names_the_command(caplog):
     assert regulators("T cell", graph=TINY).empty and regulators("T cell", graph=TINY, records=True).empty
     assert "schilda graph import-neurocellkg" in caplog.text

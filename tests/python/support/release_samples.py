@@ -40,6 +40,13 @@ SPLITS = [
 def records(rows=RECORDS):
     columns = ["pmid", "factor_name", "perturbation_action", "cell_type_mapping", "extraction_level"]
     table = pd.DataFrame(rows, columns=[*columns, "effect", "effect_direction"])
+    # As the release's documentation has it, level 3 has a mention and no mapping.
+    is_mapped = table.extraction_level != "L3"
+    table = table.assign(
+        cell_type_mentioned=table.cell_type_mapping,
+        cell_type_mapping=table.cell_type_mapping.where(is_mapped, ""),
+        cell_type_granularity=table.extraction_level.where(is_mapped, ""),
+    )
     return table.assign(evidence_sentence='It said "' + table.effect + '".', confidence_score=9)
 
 
@@ -51,7 +58,10 @@ def release_files(evidence=True):
         neurocellkg.PAIRS: "protein1\tprotein2\trelation\nCD3E\tCD3D\tINTERACTS_WITH\n",
         **dict(zip(neurocellkg.SPLITS, SPLITS, strict=True)),
     }
-    return files | ({neurocellkg.EVIDENCE: records().to_csv(sep="\t", index=False)} if evidence else {})
+    if not evidence:
+        return files
+    covered = dict.fromkeys(neurocellkg.SPLITS, SPLITS[0])
+    return files | covered | {neurocellkg.EVIDENCE: records().to_csv(sep="\t", index=False)}
 
 
 def write_release(folder, files=None):

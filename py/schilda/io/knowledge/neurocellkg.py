@@ -13,10 +13,11 @@ import pandas as pd
 
 from schilda import progress
 from schilda.errors import InputError, listed, worded
+from schilda.graph.factors import FACTOR
 from schilda.io.file_contents import damaged, first_bytes, text_lines
 from schilda.io.knowledge.string_tables import read_pairs
 from schilda.io.tables.table_files import read_table
-from schilda.literature.records import COLUMNS, FACTOR, REQUIRED
+from schilda.literature.records import COLUMNS, REQUIRED
 from schilda.literature.release import COMMIT, REPOSITORY, Release
 
 logger = logging.getLogger(__name__)
@@ -53,13 +54,22 @@ def read_release(folder: Path) -> Release:
     if not (cells := _find(folder, HIERARCHY)):
         raise InputError(f"{folder} has no {HIERARCHY}. Name a copy of {REPOSITORY}, or its data folder.")
     markers, pairs = _find(folder, FINGERPRINTS), _find(folder, PAIRS)
+    records, splits = _evidence(folder), [path for name in SPLITS if (path := _find(folder, name))]
+    edges = [edge for path in splits for edge in _bare_edges(path)]
+    if edges and records is None:
+        logger.warning(
+            "There is no evidence table (%s), so regulators come from %s, with no direction, sentence or PMID.",
+            EVIDENCE,
+            listed(path.name for path in splits),
+        )
     return Release(
         cells=_table(cells, ["cell_name", "level", "parent"], ["description", "description_source"]),
         markers=_table(markers, ["cell_type", "gene_symbol", "rank", "score"], ["ensembl_id"])
         if markers
         else None,
         pairs=read_pairs(pairs, 0)[0] if pairs else None,
-        records=_records(folder),
+        records=records,
+        split_edges=pd.DataFrame(edges, columns=list(REQUIRED)) if edges else None,
     )
 
 
@@ -75,20 +85,12 @@ def _table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) ->
     return table
 
 
-def _records(folder: Path) -> pd.DataFrame | None:
-    evidence = _find(folder, EVIDENCE)
+def _evidence(folder: Path) -> pd.DataFrame | None:
+    path = _find(folder, EVIDENCE)
     # Git LFS leaves a pointer in place of a large file that was not fetched.
-    if evidence and not first_bytes(evidence).startswith(b"version https://git-lfs"):
-        return _table(evidence, REQUIRED, list(COLUMNS))
-    splits = [path for name in SPLITS if (path := _find(folder, name))]
-    if not splits:
+    if not path or first_bytes(path).startswith(b"version https://git-lfs"):
         return None
-    logger.warning(
-        "There is no evidence table (%s), so regulators come from %s, with no direction, sentence or PMID.",
-        EVIDENCE,
-        listed(path.name for path in splits),
-    )
-    return pd.DataFrame([edge for path in splits for edge in _bare_edges(path)], columns=list(REQUIRED))
+    return _table(path, REQUIRED, list(COLUMNS))
 
 
 def _bare_edges(path: Path) -> list[tuple[str, str]]:

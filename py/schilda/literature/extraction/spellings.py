@@ -1,25 +1,15 @@
 """One name for the spellings of a factor."""
 
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from schilda.graph.factors import spelling_key
 from schilda.graph.knowledge import Graph
 
-_GREEK = re.compile("[\u03b1-\u03c9]")
 _GREEK_NAMES = re.compile("alpha|beta|gamma|delta|epsilon|kappa")
-# miR-1-2 is not miR-12, and NAD+ is not NAD.
-_IGNORED_PUNCTUATION = re.compile(r"(?<!\d)[^\w+]+|[^\w+]+(?!\d)")
-
-
-def spelling_key(name: str) -> str:
-    """What is left without case, hyphens and spaces, with Greek letters written out."""
-    text = unicodedata.normalize("NFKC", name).casefold()
-    text = _GREEK.sub(lambda letter: unicodedata.name(letter[0]).split()[-1].lower(), text)
-    return re.sub(r"[^\w+]", "-", _IGNORED_PUNCTUATION.sub("", text))
 
 
 def merged_names(names: Sequence[str], texts: Sequence[str], graph: Graph) -> list[str]:

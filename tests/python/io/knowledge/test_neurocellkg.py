@@ -7,7 +7,7 @@ import schilda
 from schilda.io.knowledge import neurocellkg
 from schilda.literature.release import add_release
 from schilda.literature.sources import home_folder
-from tests.python.support.release_samples import TINY, release_files, write_release
+from tests.python.support.release_samples import RECORDS, TINY, records, release_files, write_release
 
 PINNED = "/SiatBioInf/NeuroCellKG/ba99138a38aed3d52a8b97826460ff5430ba467e/data/"
 BARE = [("FACTOR:AMBER", "L3:T cell"), ("FACTOR:IFN-Γ", "L2:T cell"), ("FACTOR:BASALT", "CL:0000236")]
@@ -50,7 +50,7 @@ def test_a_download_equals_a_copy_in_any_layout(tmp_path):
 
 @pytest.mark.parametrize("evidence", [404, "version https://git-lfs.github.com/spec/v1\nsize 9\n"])
 def test_the_splits_stand_in_for_the_evidence(served, evidence, caplog):
-    served[neurocellkg.EVIDENCE] = evidence
+    served |= release_files(evidence=False) | {neurocellkg.EVIDENCE: evidence}
     edges = schilda.import_neurocellkg(graph=TINY).table("regulates").to_pandas()
     assert list(zip(edges.factor, edges.cell_type, strict=True)) == BARE
     assert set(schilda.regulators("T cell").direction) == {"unknown"} and "no evidence table" in caplog.text
@@ -61,9 +61,25 @@ def test_the_splits_stand_in_for_the_evidence(served, evidence, caplog):
 )
 def test_a_failed_download_imports_nothing(served, name, reply):
     served[name] = reply
-    with pytest.raises(schilda.InputError, match=f"Could not download .*{name}.*--from"):
+    with pytest.raises(schilda.InputError, match=f"Could not download .*{name}.*name its folder"):
         schilda.import_neurocellkg(graph=TINY)
     assert not home_folder().exists()
+
+
+def test_level_3_is_read_from_the_mention_and_the_splits_add_what_it_lacks(tmp_path, caplog):
+    mentions = {"7": "T cells", "8": "activated T lymphocytes", "9": "gut T cells"}
+    rows = [
+        *RECORDS,
+        *((pmid, "Coal", "treatment", name, "L3", "growth", "1") for pmid, name in mentions.items()),
+    ]
+    files = release_files(evidence=False) | {
+        neurocellkg.EVIDENCE: records(rows).to_csv(sep="\t", index=False)
+    }
+    graph = schilda.import_neurocellkg(write_release(tmp_path / "release", files), graph=TINY)
+    edges = graph.table("regulates").to_pandas()
+    assert set(edges.pmid) == {row[0] for row in rows} | {""} and "Skipped" not in caplog.text
+    assert list(edges.cell_type[edges.factor == "FACTOR:COAL"]) == ["L3:T cell", "L3:T cell", "L3:Gut T cell"]
+    assert edges[edges.pmid == ""][["factor", "cell_type"]].to_numpy().tolist() == list(map(list, BARE[1:]))
 
 
 def test_wrong_folders_and_files_are_named(tmp_path):

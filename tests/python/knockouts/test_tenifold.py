@@ -1,4 +1,4 @@
-"""Virtual knockout, against the slow obvious way and a planted regulator."""
+"""scTenifoldKnk's method, against the slow obvious way and a planted regulator."""
 
 import anndata
 import numpy as np
@@ -9,9 +9,9 @@ from typer.testing import CliRunner
 
 import schilda
 from schilda.cli import app
-from schilda.knockouts.alignment import displacement
-from schilda.knockouts.denoising import Network, denoise
-from schilda.knockouts.regression import regression_network
+from schilda.knockouts.tenifold.alignment import displacement
+from schilda.knockouts.tenifold.denoising import Network, denoise
+from schilda.knockouts.tenifold.regression import regression_network
 
 TARGETS = ["CD3D", "CD3E", "CD3G", "CD247", "LCK", "ZAP70", "LAT", "LCP2", "ITK", "CD4"]
 
@@ -74,7 +74,7 @@ def planted():
 
 
 def test_a_planted_regulators_targets_and_their_pathway_are_found(planted):
-    result = schilda.knockout(planted, ["tcf7", "ZNF500"], n_networks=4)
+    result = schilda.knockout(planted, ["tcf7", "ZNF500"], method="scTenifoldKnk", n_networks=4)
     others = result.table.query("knockout == 'TCF7' and gene != 'TCF7'")
     assert set(others.gene[:10]) == set(TARGETS)
     assert len(significant := set(others.gene[others.p_adj < 0.05])) >= 5 and significant <= set(TARGETS)
@@ -88,7 +88,9 @@ def test_a_seed_repeats_and_logs_give_what_counts_give(planted):
     logged = planted.copy()
     logged.X = np.log1p(planted.X.astype(float) / planted.X.sum(axis=1, keepdims=True) * 1e4)
     first, again, other = (
-        schilda.knockout(cells, "TCF7", n_networks=2, seed=seed).table.set_index("gene").distance.sort_index()
+        schilda.knockout(cells, "TCF7", method="sctenifoldknk", n_networks=2, seed=seed)
+        .table.set_index("gene")
+        .distance.sort_index()
         for cells, seed in [(planted, 1), (logged, 1), (planted, 2)]
     )
     np.testing.assert_allclose(first, again, rtol=0.01, atol=first.max() * 1e-4)
@@ -113,7 +115,8 @@ def test_bad_input_is_refused(planted, genes, options, message):
 def test_the_command_writes_tables_and_a_plot(planted, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     planted.copy().write_h5ad("cells.h5ad")
-    options = "--groupby half --group a --n-networks 2 -o genes.csv --pathways sets.csv --plot plot.png"
+    options = "--method sctenifoldknk --groupby half --group a --n-networks 2"
+    options += " -o genes.csv --pathways sets.csv --plot plot.png"
     done = CliRunner().invoke(app, ["knockout", "cells.h5ad", "TCF7", *options.split()])
     assert done.exit_code == 0, done.output
     assert set(pd.read_csv("genes.csv").gene[:11]) == {"TCF7", *TARGETS}

@@ -1,0 +1,1 @@
+"""The method of scTenifoldKnk (Osorio et al., Patterns 2022)."""

@@ -1,0 +1,1 @@
+"""The transcription factors of each cluster, from the cells themselves."""
