@@ -13,7 +13,7 @@ from schilda.links.rotate import RotatE
 from schilda.links.triples import Triples, Vocabulary
 
 # The ranker's weights fit its features in their order, so a change to those needs a new version.
-FORMAT = Format("schilda link model", 1)
+FORMAT = Format("schilda link model", 2)
 MODELS: dict[str, type[Ranker] | type[RotatE]] = {"ranker": Ranker, "rotate": RotatE}
 
 

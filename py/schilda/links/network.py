@@ -8,7 +8,7 @@ from scipy.special import softmax
 from schilda import progress
 from schilda.links.sampling import TrainingSet
 
-UNITS = 16
+UNITS = 32
 RUNS = 3
 EPOCHS = 12
 BATCHES_PER_FOLD = 4

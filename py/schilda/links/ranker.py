@@ -7,7 +7,7 @@ import numpy as np
 from schilda import progress
 from schilda.errors import InputError
 from schilda.links import network
-from schilda.links.features import Features
+from schilda.links.features import FEATURE_SET, Features
 from schilda.links.network import Network
 from schilda.links.sampling import TrainingSet, folds, oriented, training_set
 from schilda.links.triples import HEAD, TAIL, Triples
@@ -20,6 +20,7 @@ PAIRS_AT_ONCE = 200_000
 class Ranker:
     triples: Triples
     networks: dict[tuple[int, int], Network]
+    feature_set: int = FEATURE_SET
     _features: dict[int, Features] = field(default_factory=dict)
 
     @one_blas_thread()
@@ -30,7 +31,9 @@ class Ranker:
             raise InputError(f"The model was not trained to predict {name}. Train it with that relation.")
         members = _members(self.triples, relation)
         if relation not in self._features:
-            self._features[relation] = Features(self.triples, relation, members[HEAD], members[TAIL])
+            self._features[relation] = Features(
+                self.triples, relation, members[HEAD], members[TAIL], self.feature_set
+            )
         scores = np.full((len(given), self.triples.size), -np.inf, np.float32)
         fitting, candidates = np.flatnonzero(np.isin(given, members[2 - side])), members[side]
         step = max(1, PAIRS_AT_ONCE // len(candidates))
@@ -43,7 +46,7 @@ class Ranker:
         return np.where(known, scores.max(axis=1, keepdims=True) + 1, scores)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return {
+        return {"feature_set": np.array(self.feature_set)} | {
             f"{relation}.{side}.{name}": part
             for (relation, side), fitted in self.networks.items()
             for name, part in fitted._asdict().items()
@@ -57,7 +60,7 @@ class Ranker:
             for side in (HEAD, TAIL)
             if f"{relation}.{side}.linear" in arrays
         }
-        return cls(triples, networks)
+        return cls(triples, networks, int(arrays.get("feature_set", 1)))
 
 
 @one_blas_thread()
@@ -72,7 +75,7 @@ def train_ranker(triples: Triples, valid: np.ndarray, relations: list[int], seed
         training_sets: dict[int, list[TrainingSet]] = {HEAD: [], TAIL: []}
         for shown, hidden in [*folds(triples, relation, random), (triples, valid[fits])]:
             progress.pulse()
-            features = Features(shown, relation, members[HEAD], members[TAIL])
+            features = Features(shown, relation, members[HEAD], members[TAIL], FEATURE_SET)
             for side in training_sets if len(hidden) else ():
                 training_sets[side].append(training_set(features, shown, hidden, side, members, random))
         for side, tasks in training_sets.items():

@@ -11,7 +11,7 @@ from schilda.links.triples import HEAD, TAIL, Triples
 
 FOLDS = 8
 # The share of the facts whose twins are hidden with them. The rest teach what a twin is worth.
-TWINS_HIDDEN = 0.3
+TWINS_HIDDEN = 0.6
 NEGATIVES = 200
 PAIRS_PER_FOLD = 50_000
 

@@ -13,6 +13,7 @@ import pandas as pd
 from scipy import sparse
 
 from schilda.errors import InputError, listed
+from schilda.graph.factors import spelling_key, split_name, usual_name
 
 COLUMNS = ["head", "relation", "tail"]
 # The side of a triple that is asked for, as its column. The side that is given is `2 - side`.
@@ -68,6 +69,19 @@ class Vocabulary:
         joined = [f" {''.join(each)} " for each in words]
         runs = [[name[start : start + 4] for start in range(len(name) - 3)] for name in joined]
         return [_bag(words), _bag([each[:1] for each in words]), _bag(runs)]
+
+    @cached_property
+    def stems(self) -> sparse.csr_array:
+        """Entities by their name's usual form with no action, which "alcohol" and "ethanol withdrawal" share."""
+        return _bag([[spelling_key(usual_name(split_name(name).stem))] for name in self.names])
+
+    @cached_property
+    def name_vectors(self) -> sparse.csr_array:
+        """TF-IDF rows of length 1, of words, runs of letters, stems and actions."""
+        actions = _bag([[split_name(name).action] for name in self.names])
+        pieces = sparse.hstack([self.spellings[0], self.spellings[2], self.stems, actions], "csr")
+        weighted = pieces.multiply(1 + np.log((1 + len(self.names)) / (1 + pieces.sum(axis=0)))).tocsr()
+        return weighted.multiply(weighted.power(2).sum(axis=1)[:, None] ** -0.5).tocsr().astype(np.float32)
 
     def entity(self, name: str) -> int:
         if isinstance(name, str) and name in self.entities:

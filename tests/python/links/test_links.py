@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
+from scipy.spatial.distance import cdist
 from scipy.special import log_softmax
 from scipy.stats import rankdata
 from typer.testing import CliRunner
@@ -88,6 +90,16 @@ def test_ridges_match_one_regression_per_column_and_row():
         np.testing.assert_allclose((left @ right.T)[edges == 0], expected[edges == 0], atol=1e-5)
 
 
+def test_columns_are_alike_by_their_rows_centred_names():
+    random = np.random.default_rng(0)
+    edges, names = (random.random((30, 5)) < 0.4).astype(np.float32), random.random((30, 8), np.float32)
+    _, (left, right) = features._like_columns(sparse.csr_array(edges), np.arange(5), sparse.csr_array(names))
+    means = [names[column > 0].mean(axis=0) - names.mean(axis=0) for column in edges.T]
+    cosines = 1 - cdist(means, means, "cosine") - np.eye(5)
+    expected = edges @ cosines / np.maximum(edges.sum(axis=1, keepdims=True), 1)
+    np.testing.assert_allclose(10 * left @ right.T, expected, atol=1e-3)
+
+
 def test_the_gradient_matches_finite_differences():
     random = np.random.default_rng(0)
     batch = sampling.TrainingSet(
@@ -147,10 +159,11 @@ def test_a_saved_model_scores_the_same(model, tmp_path):
     assert loaded.predict("REGULATES", tail="L3:cell0a").equals(model.predict("REGULATES", tail="L3:cell0a"))
 
 
-@pytest.mark.parametrize("name", ["ranker", "rotate"])
-def test_format_1_scores_as_when_it_was_written(name):
-    scores = load_link_model(FORMATS / f"{name}-1.links").score_tails("FACTOR:f1", "REGULATES")
-    written = json.loads((FORMATS / "links-1.json").read_text())[name]
+@pytest.mark.parametrize(("name", "version"), [("ranker", 1), ("rotate", 1), ("ranker", 2)])
+def test_each_format_scores_as_when_it_was_written(name, version, tmp_path):
+    load_link_model(FORMATS / f"{name}-{version}.links").save(tmp_path / "again.links")
+    scores = load_link_model(tmp_path / "again.links").score_tails("FACTOR:f1", "REGULATES")
+    written = json.loads((FORMATS / f"links-{version}.json").read_text())[name]
     assert scores[list(written)].to_dict() == pytest.approx(written, abs=1e-3)
 
 
@@ -160,7 +173,7 @@ def test_damaged_and_newer_files_are_refused(tmp_path):
     with pytest.raises(InputError, match="damaged"):
         load_link_model(path)
     with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr("manifest.json", json.dumps({"format": "schilda link model", "format_version": 2}))
+        archive.writestr("manifest.json", json.dumps({"format": "schilda link model", "format_version": 3}))
     with pytest.raises(InputError, match="Upgrade"):
         load_link_model(path)
 
