@@ -47,7 +47,7 @@ def derive(
     """The atlas's nodes and edges, and its labels with their numbers of edges."""
     expression, labels, names = atlas.expression, atlas.labels, atlas.labels.label.tolist()
     genes, coding = _known_genes(expression.genes, graph, atlas.species)
-    pathways = membership.of_pathways(graph, expression.genes, atlas.species) if len(graph.pathways) else None
+    pathways = _pathways(graph, expression.genes, atlas.species)
 
     found = {"marker_of": edges.fingerprints(compare_groups(expression, atlas.codes, names, client), coding)}
     labels = _with_markers(labels, found["marker_of"])
@@ -72,6 +72,20 @@ def derive(
         table: _by_term(table, rows, labels, modelled_species(atlas.species)) for table, rows in found.items()
     }
     return tables | own_types(labels), labels.assign(**counts)
+
+
+def _pathways(graph: Graph, genes: list[str], species: str) -> membership.Membership | None:
+    """A panel covers no pathway, and still gives markers and gene pairs."""
+    if not len(graph.pathways):
+        return None
+    try:
+        return membership.of_pathways(graph, genes, species)
+    except membership.NoGeneSetsError:
+        logger.warning(
+            "The %d genes cover too little of any pathway to score it, so these types get no pathway activity.",
+            len(genes),
+        )
+        return None
 
 
 def _known_genes(names: list[str], graph: Graph, species: str) -> tuple[pd.Series, pd.Series]:

@@ -18,6 +18,10 @@ logger = logging.getLogger(__name__)
 MOST_MISSING = 0.8
 
 
+class NoGeneSetsError(InputError):
+    """The cells have too few genes of every set."""
+
+
 class Membership(NamedTuple):
     """`members` is the matrix's genes by the sets in `names`."""
 
@@ -64,7 +68,7 @@ def _present(
     missing = np.where(sizes > 0, (sizes - found) / np.maximum(sizes, 1), 1)
     kept = missing < MOST_MISSING
     if not kept.any():
-        raise InputError(
+        raise NoGeneSetsError(
             f"Each of the {len(names)} gene sets lacks {MOST_MISSING:.0%} or more of its genes in the cells, "
             f"so none can be scored. {advice}"
         )

@@ -14,6 +14,9 @@ _NO_TYPE = {"", "unknown", "none", "n/a", "na", "nan", "null", "unclassified", "
 _NOT_ITS_PARTS = re.compile(
     r"\b(not|non|no)\s|\b(doublet|multiplet)s?\b|^(cluster|group)\s+\w+$", re.IGNORECASE
 )
+_ABBREVIATION = re.compile(r"[a-z]?[A-Z]{2,4}s?")
+# Lin's similarity, from which two terms are of one family.
+RELATED = 0.5
 _CLIPPED = {
     "baso": "basophil",
     "eos": "eosinophil",
@@ -45,11 +48,21 @@ def known_name(name: str, ontology: Ontology) -> tuple[str | None, bool]:
         return None, False
     if whole := _known_spelling(name, ontology):
         return whole, True
-    for part in _parts(name.replace("_", " ")):
-        known = _known_spelling(part, ontology)
-        if known and ontology.information[ontology.find(known)] > LEAST_INFORMATION:
-            return known, False
-    return None, False
+    parts = (_known_spelling(part, ontology) for part in _parts(name.replace("_", " ")))
+    known = (part for part in parts if part and ontology.information[ontology.find(part)] > LEAST_INFORMATION)
+    first = next(known, None)
+    if first is None or not _is_abbreviation(first):
+        return first, False
+    # An abbreviation has many meanings, so it may only refine what the other words say.
+    words = next((part for part in known if not _is_abbreviation(part)), None)
+    if words is None:
+        return first, False
+    said, meant = ontology.find(words), ontology.find(first)
+    return (first if ontology.similarity(said, meant) >= RELATED or ontology.is_a(meant, said) else words), False
+
+
+def _is_abbreviation(name: str) -> bool:
+    return _ABBREVIATION.fullmatch(name) is not None
 
 
 def _known_spelling(name: str, ontology: Ontology) -> str | None:
@@ -62,7 +75,7 @@ def _known_spelling(name: str, ontology: Ontology) -> str | None:
 
 
 def _parts(name: str) -> Iterator[str]:
-    text = re.sub(r"\bcells?\b|\(.*?\)", " ", name).strip()
+    text = re.sub(r"\bcells?\b|\(.*?\)|^[A-Z]\.\s", " ", name).strip()  # The C of "C. Plexus" is no C cell.
     words = [] if _NOT_ITS_PARTS.search(text) else text.split()[-_LONGEST_NAME:]
     for count in range(len(words), 0, -1):
         # The last words come first, since in English they say what a thing is.

@@ -231,13 +231,20 @@ def test_the_command_writes_a_graph_that_an_interrupted_build_leaves_whole(atlas
         ({"name": "a/b"}, "letters, digits"),
         ({"name": "organs"}, "taken"),
         ({"pathways": {"a": ["nothing"]}}, "No gene of your gene sets"),
-        ({"pathways": {"a": ["INS"]}}, "none can be scored"),
         ({"output": BUNDLED}, "built on"),
     ],
 )
 def test_bad_input(atlas, options, message):
     with pytest.raises(schilda.InputError, match=message):
         build(atlas, **options)
+
+
+@pytest.mark.parametrize("pathways", [None, {"a": ["INS"]}])
+def test_a_panel_that_covers_no_pathway_still_gives_markers(atlas, pathways, caplog):
+    labels = build(atlas, atlas[:, [0, 1, 20, 21]].copy(), pathways=pathways).labels.set_index("label")
+    assert labels.markers["T lymphocytes"] == labels.markers["CL:0000236"] == 2
+    assert not labels.pathways.any()
+    assert "no pathway activity" in caplog.text
 
 
 def test_a_folder_of_other_things_is_left_alone(atlas, tmp_path):

@@ -12,6 +12,9 @@ from schilda.graph.free_text import known_name, nearest_term
         ("NK", "natural killer cell", True),
         ("B cells", "B cell", True),
         ("T reg", "regulatory T cell", True),
+        ("Oligodendrocyte MF", "oligodendrocyte", False),
+        ("Astrocyte_EC", "astrocyte", False),
+        ("Immune NK", "natural killer cell", False),
         ("Macro_2", "macrophage", False),
         ("tumour-infiltrating CD8 T cell", "CD8-positive, alpha-beta T cell", False),
     ],
@@ -23,7 +26,7 @@ def test_peoples_names_find_their_terms(label, name, whole):
 
 
 @pytest.mark.parametrize(
-    "label", ["", "Unassigned", "not T cells", "non-T", "B T doublets", "cluster B", "2", "mystery 2"]
+    "label", ["", "Unassigned", "not T cells", "non-T", "B T doublets", "cluster B", "2", "mystery 2", "C. Plexus"]
 )
 def test_no_term_is_made_of_words_that_deny_it(label):
     assert nearest_term(label, schilda.load_graph().cell_types) is None
