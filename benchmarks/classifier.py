@@ -1,41 +1,30 @@
-"""The default classifier's accuracy beside that of CellTypist and singler, on the same cells.
+"""The default classifier's accuracy beside that of CellTypist, singler and logistic regression.
 
-    python benchmarks/classifier.py REFERENCE.h5ad QUERY.h5ad LABEL --peers PYTHON
+    python -m benchmarks.classifier DATA --peers PYTHON
 
-Both files hold counts and the column LABEL. PYTHON has peers.txt.
+DATA's folders hold the .h5ad files that classifier_pairs.py names. PYTHON has peers.txt.
 """
 
 import argparse
 import subprocess
 import sys
+import tempfile
 from functools import partial
+from pathlib import Path
 
 import anndata as ad
 import numpy as np
 from scipy import sparse
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
-
-def read(path, label):
-    cells = ad.read_h5ad(path)
-    counts = sparse.csr_matrix(cells.X, dtype=np.float32)
-    counts.data *= np.repeat(1e4 / np.ravel(counts.sum(axis=1)), np.diff(counts.indptr))
-    found = ad.AnnData(counts.log1p())
-    found.var_names = cells.var_names
-    found.obs["label"] = cells.obs[label].astype(str).to_numpy()
-    return found
-
-
-def with_schilda(reference, query):
-    import schilda
-
-    return schilda.train_classifier(reference, label="label").predict(query).cell_type
+from benchmarks.classifier_pairs import PAIRS, pair
 
 
 def with_celltypist(reference, query):
     import celltypist
 
-    model = celltypist.train(reference, labels="label")
+    model = celltypist.train(reference, labels="label", check_expression=False)
     return celltypist.annotate(query, model=model).predicted_labels.predicted_labels
 
 
@@ -53,46 +42,76 @@ def with_singler(reference, query, markers):
     return found.column("best")
 
 
-TOOLS = {
-    "schilda": with_schilda,
+def with_logistic(reference, query):
+    return LogisticRegression(max_iter=300).fit(reference.X, reference.obs.label).predict(query.X)
+
+
+PEERS = {
+    "logistic": with_logistic,
     "singler": partial(with_singler, markers="classic"),
     "singler-auc": partial(with_singler, markers="auc"),
     "celltypist": with_celltypist,
 }
 
 
-def measure(args):
-    reference, query = (read(path, args.label) for path in (args.reference, args.query))
-    query = query[query.obs.label.isin(reference.obs.label)].copy()
-    if args.tool != "schilda":  # The peers match genes by spelling alone.
-        for cells in (reference, query):
-            cells.var_names = cells.var_names.str.upper()
-            cells.var_names_make_unique()
-    labels = TOOLS[args.tool](reference, query)
+def for_peers(reference, query):
+    """Both on the genes that they share, by schilda's matching, as log(1 + counts per 10,000)."""
+    import schilda
+    from schilda.classifier.alignment import match_genes, normalised
+    from schilda.io.inputs import as_cells
+
+    places = match_genes(list(query.var_names), list(reference.var_names), schilda.load_graph().genes)
+    theirs, own = np.unique(places, return_index=True)
+    theirs, own = theirs[theirs >= 0], own[theirs >= 0]
+    for cells, genes in ((reference, theirs), (query, own)):
+        levels = sparse.csr_matrix(normalised(as_cells(cells, grouped=False).expression())[:, genes]).expm1()
+        levels.data *= np.repeat(1e4 / np.maximum(np.ravel(levels.sum(axis=1)), 1e-9), np.diff(levels.indptr))
+        found = ad.AnnData(levels.log1p(), cells.obs[["label"]])
+        found.var_names = [f"G{gene}" for gene in theirs]
+        yield found
+
+
+def macro_f1(query, labels):
     truth = query.obs.label.astype(str).to_numpy()
-    f1 = f1_score(truth, np.array(list(labels), str), labels=np.unique(truth), average="macro")
-    return f"{args.tool:12} {reference.n_obs} + {query.n_obs} cells, macro F1 {f1:.3f}"
+    return f1_score(truth, np.array(list(labels), str), labels=np.unique(truth), average="macro")
 
 
-def compare(args):
-    for tool in args.tools:
-        python = sys.executable if tool == "schilda" else args.peers
-        command = [python, __file__, args.reference, args.query, args.label, "--tool", tool]
-        run = subprocess.run(command, capture_output=True, text=True)
-        if run.returncode:
-            sys.exit(run.stderr)
-        print(run.stdout.splitlines()[-1], flush=True)
+def run_peers(folder, tools):
+    for name in (folder / "pairs.txt").read_text().split():
+        reference, query = (ad.read_h5ad(folder / f"{name}.{part}.h5ad") for part in ("reference", "query"))
+        for tool in tools:
+            print(name, tool, f"{macro_f1(query, PEERS[tool](reference, query)):.3f}", flush=True)
+
+
+def compare(args, folder):
+    import schilda
+
+    (folder / "pairs.txt").write_text("\n".join(args.pairs))
+    for name in args.pairs:
+        reference, query = pair(args.data, name)
+        found = schilda.train_classifier(reference, label="label").predict(query)
+        print(
+            name,
+            "schilda",
+            f"{macro_f1(query, found.cell_type):.3f} novel {found.novel.mean():.2f}",
+            flush=True,
+        )
+        for part, cells in zip(("reference", "query"), for_peers(reference, query), strict=True):
+            cells.write_h5ad(folder / f"{name}.{part}.h5ad")
+    command = [args.peers, "-m", __spec__.name, folder, "--prepared", "--tools", *args.tools]
+    subprocess.run(command, check=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    for name in ("reference", "query", "label"):
-        parser.add_argument(name)
+    parser.add_argument("data", type=Path)
     parser.add_argument("--peers", default=sys.executable)
-    parser.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
-    parser.add_argument("--tool", choices=TOOLS, help=argparse.SUPPRESS)
+    parser.add_argument("--pairs", nargs="+", default=PAIRS, help="NAME to split, or REFERENCE>QUERY")
+    parser.add_argument("--tools", nargs="+", choices=PEERS, default=list(PEERS))
+    parser.add_argument("--prepared", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
-    if args.tool:
-        print(measure(args))
+    if args.prepared:
+        run_peers(args.data, args.tools)
     else:
-        compare(args)
+        with tempfile.TemporaryDirectory() as folder:
+            compare(args, Path(folder))

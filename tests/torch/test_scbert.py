@@ -9,6 +9,7 @@ from scipy.special import softmax
 
 import schilda
 from schilda import progress
+from schilda.classifier.models import Query
 from schilda.classifier.scbert.network import Encoder, choose_masked, focal_loss
 from schilda.classifier.scbert.performer import linear_attention, orthogonal_features
 from schilda.classifier.scbert.settings import SIZES
@@ -141,7 +142,7 @@ def test_a_saved_model_predicts_alike_and_a_misfit_is_refused(trained, tmp_path)
 
 def test_a_query_without_the_networks_genes_is_refused(trained):
     with pytest.raises(schilda.InputError, match="genes that this scBERT reads"):
-        trained.trained.model.scorer(None, np.arange(80) < 10)
+        trained.trained.model.scorer(Query(None, np.arange(80) < 10, np.zeros(80, bool)))
 
 
 def test_the_users_random_numbers_are_left_alone():

@@ -12,6 +12,7 @@ from schilda.annotation.pipeline import annotate_markers
 from schilda.classifier.archive import read_archive, write_archive
 from schilda.classifier.models import DEFAULT_MODEL, NOVEL_ABOVE
 from schilda.classifier.trained import Calls, Trained, train
+from schilda.classifier.votes import voted
 from schilda.errors import InputError, arg, listed, whole_number
 from schilda.evaluation.labels import match_labels
 from schilda.files import replacing
@@ -111,7 +112,11 @@ class Classifier:
         if theirs is not None:
             table = table.assign(cluster_label=theirs, disagrees=_disagreements(table, theirs, loaded))
         if clusters is not None:
-            table = _voted(table, calls, clusters)
+            votes = _table(voted(calls, clusters), self.types, cells.names)
+            table = table.assign(
+                **{name: votes[name].array for name in ("cell_type", "confidence")},
+                own_cell_type=table.cell_type.array,
+            )
         if key_added is not None and is_anndata(adata):
             store_predictions(adata, table, key_added)
         return table
@@ -206,19 +211,6 @@ def _table(calls: Calls, types: list[str], names: pd.Index) -> pd.DataFrame:
         "novelty": calls.novelty.astype(float),
     }
     return pd.DataFrame(columns, names.copy())
-
-
-def _voted(table: pd.DataFrame, calls: Calls, clusters: np.ndarray) -> pd.DataFrame:
-    """Each cluster takes the type of the highest mean probability. A cell with no cluster keeps its own."""
-    inside = clusters >= 0
-    means = calls.sums / np.maximum(calls.sums.sum(axis=1, keepdims=True), 1e-12)
-    best, confidence = calls.best.copy(), calls.confidence.astype(float)
-    best[inside], confidence[inside] = (
-        means.argmax(axis=1)[clusters[inside]],
-        means.max(axis=1)[clusters[inside]],
-    )
-    voted = pd.Categorical.from_codes(best, table.cell_type.cat.categories)
-    return table.assign(cell_type=voted, confidence=confidence, own_cell_type=table.cell_type.array)
 
 
 def _novel_names(

@@ -2,11 +2,13 @@
 
 from typing import IO
 
+import numpy as np
+
 from schilda.archives import Format
 from schilda.classifier.models import model_class
 from schilda.classifier.trained import Trained
 
-FORMAT = Format("schilda classifier", 1)
+FORMAT = Format("schilda classifier", 2)
 OF_MODEL = "model."
 
 
@@ -29,7 +31,11 @@ def read_archive(file: IO[bytes], origin: str) -> Trained:
             name.removeprefix(OF_MODEL): array for name, array in arrays.items() if name.startswith(OF_MODEL)
         }
         genes, provenance = manifest["genes"], manifest["provenance"]
-        model = model_class(provenance["model"]).restored(own, manifest["settings"])
+        settings = manifest["settings"]
+        if manifest["format_version"] == 1 and provenance["model"] == "linear":
+            # Format 1 treated a panel like any other reference.
+            own, settings = own | {"logistic": np.zeros((0, 0))}, settings | {"scale": 1, "logistic_share": 0}
+        model = model_class(provenance["model"]).restored(own, settings)
         if not model.genes.max() < len(genes) == len(arrays["shares"]):
             raise ValueError("its genes do not fit its arrays")
         if manifest["types"] != list(provenance["cells"]):

@@ -1,61 +1,52 @@
-"""The default model: a shrunken linear discriminant on the genes that tell each pair of types apart.
-
-Types are Gaussians that share one covariance, of independent noise plus a few factors such as depth and cell
-cycle. Genes that a query lacks are therefore left out exactly, and never taken for zeros.
-"""
+"""The default model: a discriminant that adapts to the query, with a logistic regression for panels."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from itertools import product
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
-from schilda.classifier.components import leading_components
-from schilda.classifier.models import Scores, Training
+from schilda.classifier.adaptation import adapted_odds
+from schilda.classifier.discriminant import MARKERS, Discriminant, log_likelihoods, some_of_each
+from schilda.classifier.logistic import logistic_weights
+from schilda.classifier.models import Query, Scores, Training
 from schilda.classifier.novelty import novelty_scorer
-from schilda.classifier.sums import dense_columns, group_moments
+from schilda.classifier.sums import with_values
 from schilda.errors import InputError, arg, listed
 from schilda.stats.blas import one_blas_thread
-from schilda.stats.compiled import in_parallel
+from schilda.stats.expression import SCALE_FACTOR
 
-MARKERS = 1000
-MARKERS_PER_TYPE = 40
-FACTORS = 30
-VARIANCE_FLOOR = 0.1
-GAIN_SPREAD = 0.3
-LEAST_GAIN = 0.5
-# From this many cells on, a type has its full say in the shared covariance.
-ENOUGH_CELLS = 30
-FACTOR_CELLS = 3000
 CALIBRATION_CELLS = 6000
 # A reference whose types never overlap would otherwise teach certainty, which other studies do not bear out.
-TEMPERATURES = np.geomspace(5, 100, 31)
-LEAST_MARKER_SHARE = 0.1
-ARRAYS = ("profiles", "markers", "spread", "centres", "factors", "log_prior")
+# A panel has fewer genes that repeat each other, so its range starts lower.
+LEAST_TEMPERATURE, MOST_TEMPERATURE, TEMPERATURES = 5, 100, 31
+PANEL_GENES = 500
+LOGISTIC_SHARES = (0.0, 0.5, 1.0)
+SETTINGS = ("temperature", "scale", "logistic_share")
 
 
 @dataclass(frozen=True, eq=False)
-class Discriminant:
+class Linear:
     """
-    profiles: types by all genes; mean levels.
-    spread: each marker's standard deviation within types, which is the unit of `centres` and `factors`.
-    log_prior: minus infinity for a type that had no cell.
+    logistic: all genes and an intercept, by types. It has no rows unless the reference is a panel.
+    scale: multiplies counts per 10,000 before the log, so that a cell has at most one count for each gene.
+        Otherwise, in a panel, the step from no molecule to one would outweigh all others.
+    logistic_share: the regression's part of the log odds.
     """
 
-    profiles: np.ndarray
-    markers: np.ndarray
-    spread: np.ndarray
-    centres: np.ndarray
-    factors: np.ndarray
-    log_prior: np.ndarray
+    discriminant: Discriminant
+    logistic: np.ndarray
     temperature: float = 1.0
+    scale: float = 1.0
+    logistic_share: float = 0.0
 
     @property
     def genes(self) -> np.ndarray:
         """All of them: a gene that no known type expresses is the best sign of a new one."""
-        return np.arange(self.profiles.shape[1])
+        return np.arange(self.discriminant.profiles.shape[1])
 
     @classmethod
     @one_blas_thread()
@@ -66,156 +57,99 @@ class Discriminant:
                 f"The linear model has no option {listed(given)}: it is solved directly, with no loss or "
                 f"steps to set. Leave it out, or use {arg('model', 'scbert')}."
             )
+        scale = min(values.shape[1] / SCALE_FACTOR, 1)
+        values = _rescaled(values, scale)
+        temperature, share = cls._held_out_settings(values, labels, training)
         model = cls._solved(values, labels, training)
-        return replace(model, temperature=cls._held_out_temperature(values, labels, training))
+        return replace(model, temperature=temperature, scale=scale, logistic_share=share)
 
     @classmethod
     def _solved(cls, values: sparse.csr_array, labels: np.ndarray, training: Training) -> Self:
-        sizes = np.bincount(labels[labels >= 0], minlength=training.n_types)
-        means, variances = group_moments(values, labels, training.n_types)
-        say = np.minimum(sizes, ENOUGH_CELLS) if training.balance else sizes
-        say = (say / say.sum()).astype(np.float32)
-        pooled = say @ variances
-        seen = sizes > 0
-        markers = _markers(means[seen], variances[seen], pooled, sizes[seen])
-        spread = np.sqrt(pooled[markers] + VARIANCE_FLOOR)
-
-        cells = _some_of_each(labels, FACTOR_CELLS, training.seed)
-        types = labels[cells]
-        weights = np.sqrt(say[types] * len(cells) / np.bincount(types)[types], dtype=np.float32)
-        residuals = dense_columns(values, cells, markers)
-        residuals -= means.take(markers, axis=1)[types]
-        residuals /= spread
-        residuals *= weights[:, None]
-        axes, strengths = leading_components(residuals, FACTORS, training.seed)
-        factors = axes * np.sqrt(np.maximum(strengths - 1, 0))
-
-        centres = _shrunken(means[:, markers], variances[:, markers], pooled[markers], sizes, say) / spread
-        log_prior = np.where(seen, 0 if training.balance else np.log(np.maximum(sizes, 1)), -np.inf)
-        return cls(means, markers, spread, centres, factors, log_prior)
+        logistic = np.zeros((0, training.n_types), np.float32)
+        if values.shape[1] <= PANEL_GENES:
+            cells = some_of_each(labels, CALIBRATION_CELLS * 5, training.seed)
+            types = labels[cells]
+            wanted = 1 if training.balance else np.bincount(labels[labels >= 0])[types]
+            weights = wanted / np.bincount(types)[types]
+            logistic = logistic_weights(
+                values[cells].toarray(), types, weights / weights.mean(), training.n_types
+            )
+        return cls(Discriminant.solved(values, labels, training), logistic)
 
     @classmethod
-    def _held_out_temperature(cls, values: sparse.csr_array, labels: np.ndarray, training: Training) -> float:
+    def _held_out_settings(
+        cls, values: sparse.csr_array, labels: np.ndarray, training: Training
+    ) -> tuple[float, float]:
         """Genes are not independent, so raw odds are too sharp. A third of the cells show by how much."""
-        cells = _some_of_each(labels, CALIBRATION_CELLS, training.seed)
+        least = np.clip(LEAST_TEMPERATURE * values.shape[1] / MARKERS, 1, LEAST_TEMPERATURE)
+        temperatures = np.geomspace(least, MOST_TEMPERATURE, TEMPERATURES)
+        cells = some_of_each(labels, CALIBRATION_CELLS, training.seed)
         held, kept = cells[2::3], np.delete(cells, np.s_[2::3])
         held = held[np.isin(labels[held], labels[kept])]
         if not len(held):
-            return float(np.median(TEMPERATURES))
-        model = cls._solved(values[kept], labels[kept], training)
-        project, lengths = model._projection(np.ones(values.shape[1], bool))
-        odds = _log_likelihoods(project(values[held]), lengths)
+            return float(np.median(temperatures)), 0.0
+        model, cells = cls._solved(values[kept], labels[kept], training), values[held]
+        project, lengths = model.discriminant.projection(np.ones(values.shape[1], bool))
+        odds = log_likelihoods(project(cells), lengths)
         truth = labels[held, None] == np.arange(training.n_types)
-        # Brier's score, since a few doublets or wrong labels would rule the likelihood.
-        errors = [
-            np.mean((softmax(odds / each + model.log_prior, axis=1) - truth) ** 2) for each in TEMPERATURES
-        ]
-        return float(TEMPERATURES[np.argmin(errors)])
 
-    def _projection(
-        self, measured: np.ndarray
-    ) -> tuple[Callable[[sparse.csr_array], np.ndarray], np.ndarray]:
-        """Cells' products with each type's pattern, and those patterns' squared lengths, in units of noise."""
-        kept = measured[self.markers]
-        centres, factors = self.centres[:, kept].astype(float), self.factors[kept].astype(float)
-        middle = centres[np.isfinite(self.log_prior)].mean(axis=0)
-        centres -= middle
-        # Woodbury's identity gives the inverse of I + F F' without forming it.
-        inner = np.eye(factors.shape[1]) + factors.T @ factors
-        weights = centres - centres @ factors @ np.linalg.solve(inner, factors.T)
-        offsets, lengths = weights @ middle, np.maximum((weights * centres).sum(axis=1), 0)
-        genes, slopes = self.markers[kept], np.ascontiguousarray((weights / self.spread[kept]).T)
-        return lambda cells: cells[:, genes] @ slopes - offsets, lengths
+        def error(settings: tuple[float, float]) -> float:
+            """Brier's score, since a few doublets or wrong labels would rule the likelihood."""
+            return np.mean((model._probabilities(cells, odds / settings[0], settings[1]) - truth) ** 2)
+
+        return min(
+            product(temperatures.tolist(), LOGISTIC_SHARES if len(model.logistic) else [0.0]), key=error
+        )
+
+    def _probabilities(self, cells: sparse.csr_array, odds: np.ndarray, share: float) -> np.ndarray:
+        prior = self.discriminant.log_prior
+        if share:
+            regressed = cells @ self.logistic[:-1] + self.logistic[-1]
+            odds = (1 - share) * odds + share * (regressed - np.where(self.discriminant.seen, prior, 0))
+        return softmax(odds + prior, axis=1)
 
     @one_blas_thread()
-    def scorer(
-        self, sample: sparse.csr_array, measured: np.ndarray, other_species: bool = False
-    ) -> Callable[[sparse.csr_array], Scores]:
-        found = np.count_nonzero(measured[self.markers])
-        if found < LEAST_MARKER_SHARE * len(self.markers):
-            raise InputError(
-                f"The cells have only {found} of the {len(self.markers)} genes that tell the reference's types "
-                "apart. Give them with all their genes, or train on a reference cut to the same genes."
-            )
-        project, lengths = self._projection(measured)
-        sampled = project(sample)
-        temperature = self.temperature * _usual_gain(sampled, lengths) ** 2
+    def scorer(self, query: Query) -> Callable[[sparse.csr_array], Scores]:
+        query = query._replace(sample=_rescaled(query.sample, self.scale))
+        odds, shift = adapted_odds(self.discriminant, query, self.temperature)
+        # The regression can neither leave a gene out nor follow a batch.
+        share = self.logistic_share * (1 - shift) if query.measured.all() else 0
 
-        def probabilities(products: np.ndarray) -> np.ndarray:
-            return softmax(_log_likelihoods(products, lengths) / temperature + self.log_prior, axis=1)
+        def probabilities(cells: sparse.csr_array) -> np.ndarray:
+            return self._probabilities(cells, odds(cells), share)
 
-        seen = np.isfinite(self.log_prior)
+        seen = self.discriminant.seen
         novelty = novelty_scorer(
-            sample, probabilities(sampled)[:, seen], self.profiles[seen], measured, other_species
+            query, probabilities(query.sample)[:, seen], self.discriminant.profiles[seen]
         )
-        return lambda cells: Scores(probabilities(project(cells)), novelty(cells))
+
+        def score(cells: sparse.csr_array) -> Scores:
+            cells = _rescaled(cells, self.scale)
+            return Scores(probabilities(cells), novelty(cells))
+
+        return score
 
     def stored(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-        return {name: getattr(self, name) for name in ARRAYS}, {"temperature": self.temperature}
+        arrays = vars(self.discriminant) | {"logistic": self.logistic}
+        return arrays, {name: getattr(self, name) for name in SETTINGS}
 
     @classmethod
     def restored(cls, arrays: Mapping[str, np.ndarray], settings: Mapping[str, Any]) -> Self:
-        profiles, markers, spread, centres, factors, log_prior = (arrays[name] for name in ARRAYS)
-        fitting = centres.shape == (len(profiles), len(markers)) == (len(log_prior), len(spread))
-        if not fitting or len(factors) != len(markers) or markers.max() >= profiles.shape[1]:
+        found = Discriminant(*(arrays[field.name] for field in fields(Discriminant)))
+        (types, genes), markers = found.profiles.shape, len(found.markers)
+        model = cls(found, arrays["logistic"], *(float(settings[name]) for name in SETTINGS))
+        if (
+            not found.centres.shape == (types, markers) == (len(found.log_prior), len(found.spread))
+            or len(found.factors) != markers
+            or found.markers.max() >= genes
+            or (model.logistic_share and model.logistic.shape != (genes + 1, types))
+        ):
             raise ValueError("its arrays do not fit together")
-        return cls(profiles, markers, spread, centres, factors, log_prior, float(settings["temperature"]))
+        return model
 
 
-def _log_likelihoods(products: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """A type's pattern may be fainter or stronger, as at another depth or in another species.
-
-    Without this, a faint cell goes to whichever type is nearest the middle.
-    """
-    regained = (np.maximum(products, 0) - lengths) ** 2 / (lengths + GAIN_SPREAD**-2)
-    return products + (regained - lengths - np.log1p(lengths * GAIN_SPREAD**2)) / 2
+def _rescaled(cells: sparse.csr_array, scale: float) -> sparse.csr_array:
+    return cells if scale == 1 else with_values(cells, np.log1p(np.expm1(cells.data) * np.float32(scale)))
 
 
-def _usual_gain(products: np.ndarray, lengths: np.ndarray) -> float:
-    """Faint patterns shrink every gap in log odds by the gain's square, though the labels stay as good."""
-    best = _log_likelihoods(products, lengths).argmax(axis=1)
-    gains = products[np.arange(len(best)), best] / np.maximum(lengths[best], 1e-9)
-    return float(np.clip(np.median(gains), LEAST_GAIN, 1))
-
-
-def _markers(means: np.ndarray, variances: np.ndarray, pooled: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """The best gene of every pair of types, then every second best, and so on, so that no pair goes short."""
-    expressed = np.flatnonzero(means.max(axis=0) > 0)
-    means, variances = means.take(expressed, axis=1), variances.take(expressed, axis=1)
-    count = min(max(MARKERS, MARKERS_PER_TYPE * len(means)), len(expressed))
-    # The last term keeps a few cells' chance genes from passing for markers.
-    noise = (variances + VARIANCE_FLOOR) / 2 + 4 * (pooled[expressed] + VARIANCE_FLOOR) / sizes[:, None]
-    noise = noise.astype(np.float32)
-
-    def best_against_others(own: int) -> np.ndarray:
-        others = np.arange(len(means)) != own
-        losses = (means[others] - means[own]) / np.sqrt(noise[others] + noise[own])
-        best = np.argpartition(losses, count - 1, axis=1)[:, :count]
-        return np.take_along_axis(best, np.argsort(np.take_along_axis(losses, best, 1), axis=1), 1)
-
-    ranks = np.full(len(expressed), count)
-    for best in in_parallel(best_against_others, range(len(means))):
-        np.minimum.at(ranks, best.ravel(), np.tile(np.arange(count), len(best)))
-    return expressed[np.sort(np.argsort(ranks, kind="stable")[:count])]
-
-
-def _shrunken(
-    means: np.ndarray, variances: np.ndarray, pooled: np.ndarray, sizes: np.ndarray, say: np.ndarray
-) -> np.ndarray:
-    """Each mean, drawn towards that of all types as far as its gap could be chance."""
-    cells = np.maximum(sizes, 1)[:, None]
-    squared_error = (variances * cells + pooled) / (cells + 1) / cells
-    overall = say @ means
-    gaps = means - overall
-    return (overall + gaps * gaps**2 / (gaps**2 + squared_error + 1e-9)).astype(np.float32)
-
-
-def _some_of_each(labels: np.ndarray, total: int, seed: int) -> np.ndarray:
-    """Labelled cells, sorted by type, with a type that has more than its share of `total` thinned."""
-    types = np.unique(labels[labels >= 0])
-    most = max(total // len(types), ENOUGH_CELLS)
-    random = np.random.default_rng(seed)
-    return np.concatenate([random.permutation(np.flatnonzero(labels == each))[:most] for each in types])
-
-
-MODEL = Discriminant
+MODEL = Linear

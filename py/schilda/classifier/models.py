@@ -1,7 +1,7 @@
 """What a model of cell types must offer, and the models that exist.
 
     model = model_class("linear").fit(values, labels, Training(n_types=8))
-    scores = model.scorer(sample, measured)(block)
+    scores = model.scorer(Query(sample, measured, state_genes))(block)
 
 Models see only CSR matrices of cells by genes, float32, as log(1 + counts per 10,000). Finding and aligning
 genes, normalising, streaming, voting and saving are done around them.
@@ -39,6 +39,20 @@ class Training:
     options: Mapping[str, Any] = field(default_factory=dict)
 
 
+class Query(NamedTuple):
+    """
+    sample: some thousands of the cells, or all, for a model that adapts to their batch.
+    measured: False for each gene that the query lacks, whose column is empty.
+    state_genes: True for each gene that follows a cell's conditions more than its type.
+    other_species: whether the query's genes are orthologs of the reference's.
+    """
+
+    sample: sparse.csr_array
+    measured: np.ndarray
+    state_genes: np.ndarray
+    other_species: bool = False
+
+
 class Scores(NamedTuple):
     """
     probabilities: cells by types; each row adds up to 1.
@@ -58,15 +72,8 @@ class Model(Protocol):
     def fit(cls, values: sparse.csr_array, labels: np.ndarray, training: Training) -> Self:
         """Learn from all the reference's genes. A label of -1 marks an unlabelled cell."""
 
-    def scorer(
-        self, sample: sparse.csr_array, measured: np.ndarray, other_species: bool = False
-    ) -> Callable[[sparse.csr_array], Scores]:
-        """A pure function that scores one query's blocks of cells, on several threads at once.
-
-        `sample` holds some thousands of the query's cells, or all, for a model that adapts to its batch.
-        `measured` is False for each gene that the query lacks, whose column is empty.
-        `other_species` says that the query's genes are orthologs of the reference's.
-        """
+    def scorer(self, query: Query) -> Callable[[sparse.csr_array], Scores]:
+        """A pure function that scores one query's blocks of cells, on several threads at once."""
 
     def stored(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         """Arrays of numbers, and settings that JSON can hold."""

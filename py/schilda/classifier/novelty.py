@@ -3,6 +3,8 @@
 A probability cannot: a new type is often plainly nearer to one known type than to the rest. So small
 neighbourhoods of the query are averaged, which removes dropout, and compared gene by gene with their types.
 A neighbourhood is novel if it fits far worse than the query's others do, or lacks what sets its type apart.
+A known type in a new state is not novel: genes that follow a cell's state are left out, and a neighbourhood
+that keeps its type's own genes need only fit as well as that type's other cells.
 """
 
 from collections.abc import Callable
@@ -11,6 +13,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
+from schilda.classifier.models import Query
 from schilda.classifier.neighbours import NEIGHBOURS, Embedding, neighbourhoods
 from schilda.classifier.sums import pooled_means
 
@@ -30,22 +33,22 @@ SHARE_OF_USUAL = 0.8
 # Powers of a pool's share of the full size. Dropout makes the mean of fewer cells fit worse and look fainter.
 NOISE_ALLOWANCE, DROPOUT_ALLOWANCE = 0.2, 0.07
 STEEPNESS = 6.0
+# New types kept under the first share of their nearest type's own genes; stimulated cells, over the second.
+IDENTITY_GENES, IDENTITY_LOST, IDENTITY_KEPT = 30, 0.55, 0.65
 
 
 def novelty_scorer(
-    sample: sparse.csr_array,
-    probabilities: np.ndarray,
-    profiles: np.ndarray,
-    measured: np.ndarray,
-    other_species: bool,
+    query: Query, probabilities: np.ndarray, profiles: np.ndarray
 ) -> Callable[[sparse.csr_array], np.ndarray]:
     """Gives each cell the novelty of the nearest neighbourhood. `profiles` holds the types' mean levels."""
+    sample, measured, state_genes, other_species = query
     embed = Embedding.of(sample)
     places = embed(sample)
     pools = neighbourhoods(places)
     members = pools.indices.reshape(pools.shape[0], -1)
     levels = pooled_means(sample, members)
     genes = measured & (np.maximum(levels.max(axis=0), profiles.max(axis=0)) > LEAST_LEVEL)
+    genes &= ~state_genes
     if not genes.any():
         genes = measured
     types, size = (pools @ probabilities).argmax(axis=1), members.shape[1]
@@ -62,10 +65,27 @@ def _novelty(
 ) -> np.ndarray:
     misfit = _misfit(levels, types, profiles)
     allowance = (size / NEIGHBOURS) ** NOISE_ALLOWANCE
-    worse = (misfit - _usual(misfit, types)) / NOVEL_GAP * allowance - 1
-    lacking = _shortfall(levels, types, profiles, size, other_species)
-    foreign = _foreign(levels, types, profiles, size) / FOREIGN_GAP - 1
+    kept = _identity(levels, types, profiles)
+    worse = (misfit - _usual(misfit, types, kept)) / NOVEL_GAP * allowance - 1
+    lacking = _shortfall(levels, types, profiles, size, np.maximum(kept, other_species))
+    foreign = _foreign(levels, types, profiles, size) / FOREIGN_GAP - 1 - kept
     return expit(STEEPNESS * np.max([worse, lacking, foreign], axis=0))
+
+
+def _identity(levels: np.ndarray, types: np.ndarray, profiles: np.ndarray) -> np.ndarray:
+    """From 0 to 1: whether each neighbourhood keeps the genes that its type has and the lowest quarter lack."""
+    shares, low = np.zeros(len(levels)), np.quantile(profiles, 0.25, axis=0)
+    for kind in np.unique(types):
+        genes = np.argsort(low - profiles[kind])[:IDENTITY_GENES]
+        due = np.maximum(profiles[kind] - low, 0)[genes]
+        found = _deepened(levels[types == kind], profiles[kind])[:, genes] - low[genes]
+        shares[types == kind] = np.clip(found, 0, due).sum(axis=1) / max(due.sum(), 1e-6)
+    return np.interp(shares, [IDENTITY_LOST, IDENTITY_KEPT], [0, 1])
+
+
+def _deepened(rows: np.ndarray, profile: np.ndarray) -> np.ndarray:
+    """Shallow cells have lower mean logs of every gene, which is no sign of another type."""
+    return rows * max(profile.sum() / max(rows.sum(axis=1).mean(), 1e-6), 1)
 
 
 def _misfit(levels: np.ndarray, types: np.ndarray, profiles: np.ndarray) -> np.ndarray:
@@ -99,11 +119,12 @@ def _largest(higher: np.ndarray, lower: np.ndarray) -> np.ndarray:
     return np.sqrt(np.mean(np.maximum(gaps[:, -count:], 0) ** 2, axis=1))
 
 
-def _usual(misfit: np.ndarray, types: np.ndarray) -> np.ndarray:
+def _usual(misfit: np.ndarray, types: np.ndarray, kept: np.ndarray) -> np.ndarray:
     """The misfit to expect of a known type, which grows from the same study to another species."""
     present, which = np.unique(types, return_inverse=True)
     own = np.array([np.quantile(misfit[types == each], WELL_FITTED) for each in present])
-    return (OWN_TYPE_SHARE * own + (1 - OWN_TYPE_SHARE) * np.median(own))[which]
+    usual = (OWN_TYPE_SHARE * own + (1 - OWN_TYPE_SHARE) * np.median(own))[which]
+    return usual + kept * np.maximum(own[which] - usual, 0)
 
 
 def _foreign(levels: np.ndarray, types: np.ndarray, profiles: np.ndarray, size: int) -> np.ndarray:
@@ -115,24 +136,22 @@ def _foreign(levels: np.ndarray, types: np.ndarray, profiles: np.ndarray, size: 
 
 
 def _shortfall(
-    levels: np.ndarray, types: np.ndarray, profiles: np.ndarray, size: int, other_species: bool
+    levels: np.ndarray, types: np.ndarray, profiles: np.ndarray, size: int, lenience: np.ndarray
 ) -> np.ndarray:
     """Above 0 where a neighbourhood, and its label's cells as a whole, lack the contrast of a known type.
 
-    The reference sets this standard, so it holds even where the whole query is novel.
+    The reference sets this standard, so it holds even where the whole query is novel. Where `lenience` is 1,
+    only the least is asked.
     """
     present, which, counts = np.unique(types, return_inverse=True, return_counts=True)
     own, whole = np.zeros(len(levels)), np.zeros(len(present))
     for at, kind in enumerate(present):
-        rows = levels[which == at]
-        # Shallow cells have lower mean logs of every gene, which is no sign of another type.
-        rows *= max(profiles[kind].sum() / max(rows.sum(axis=1).mean(), 1e-6), 1)
+        rows = _deepened(levels[which == at], profiles[kind])
         found = _contrast(np.vstack([rows.mean(axis=0), rows]), profiles[kind], profiles)
         whole[at], own[which == at] = found[0], found[1:]
     fullness = np.minimum(counts * size / NEIGHBOURS, 1)
-    needed = np.full(len(present), LEAST_CONTRAST) if other_species else _needed(whole, fullness == 1)
-    needed *= fullness**DROPOUT_ALLOWANCE
-    return 1 - np.maximum(own, whole[which]) / needed[which]
+    needed = lenience * LEAST_CONTRAST + (1 - lenience) * _needed(whole, fullness == 1)[which]
+    return 1 - np.maximum(own, whole[which]) / (needed * fullness[which] ** DROPOUT_ALLOWANCE)
 
 
 def _contrast(levels: np.ndarray, profile: np.ndarray, profiles: np.ndarray) -> np.ndarray:

@@ -9,7 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from schilda.classifier.alignment import Normaliser, differ_in_species, gene_shares, match_genes, normalised
-from schilda.classifier.models import NOVEL_ABOVE, Model, Scores, Training, model_class
+from schilda.classifier.models import NOVEL_ABOVE, Model, Query, Scores, Training, model_class
+from schilda.classifier.state_genes import follows_state
 from schilda.errors import InputError, listed
 from schilda.graph.genes import Genes
 from schilda.stats.blocks import by_cell, map_cell_blocks
@@ -21,7 +22,8 @@ logger = logging.getLogger(__name__)
 
 FEW_CELLS = 10
 SAMPLED_CELLS = 4000
-LEAST_SHARED_GENES = 500
+# A panel shares fewer genes than are enough, but a fair part of its own. Misread names do not.
+ENOUGH_SHARED_GENES, LEAST_SHARED_GENES, LEAST_SHARED_PART = 500, 20, 0.2
 # A cell with fewer of the reference's genes than this loses confidence in proportion.
 ENOUGH_DETECTED = 100
 LEAST_TRUST = 0.01
@@ -74,8 +76,9 @@ class Trained:
             sample = normalise(canonical(expression.matrix[rows]))
         np.nan_to_num(sample.data, copy=False, posinf=0, neginf=0)
         other_species = differ_in_species(expression.genes, self.genes, known)
-        score = self.model.scorer(self._read(sample), measured[self.model.genes], other_species)
-        enough = min(ENOUGH_DETECTED, self.provenance["genes_per_cell"] / 4)
+        read, state_genes = self.model.genes, follows_state(self.genes, known)
+        score = self.model.scorer(Query(self._read(sample), measured[read], state_genes[read], other_species))
+        enough = np.clip(self.provenance["genes_per_cell"] * measured.mean() / 4, 1, ENOUGH_DETECTED)
 
         def score_block(block: sparse.csr_array) -> Scores:
             cells = normalise(block)
@@ -90,11 +93,12 @@ class Trained:
         return cells if np.array_equal(wanted, np.arange(cells.shape[1])) else cells[:, wanted]
 
     def _check_overlap(self, shared: int, names: Sequence[str]) -> None:
-        if shared < min(LEAST_SHARED_GENES, len(self.genes) / 2):
+        part = LEAST_SHARED_PART * min(len(names), len(self.genes))
+        if shared < min(np.clip(part, LEAST_SHARED_GENES, ENOUGH_SHARED_GENES), len(self.genes) / 2):
             raise InputError(
                 f"The cells share only {shared} genes with the reference's {len(self.genes)}, too few to trust a "
                 f"label. Theirs begin {listed(names[:3])}, and the reference's {listed(self.genes[:3])}. Give "
-                "all their genes as symbols or Ensembl ids, or train on a reference cut to the same genes."
+                "all their genes, as symbols or Ensembl ids."
             )
         logger.info("The cells have %d of the reference's %d genes.", shared, len(self.genes))
 

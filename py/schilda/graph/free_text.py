@@ -58,7 +58,9 @@ def known_name(name: str, ontology: Ontology) -> tuple[str | None, bool]:
     if words is None:
         return first, False
     said, meant = ontology.find(words), ontology.find(first)
-    return (first if ontology.similarity(said, meant) >= RELATED or ontology.is_a(meant, said) else words), False
+    return (
+        first if ontology.similarity(said, meant) >= RELATED or ontology.is_a(meant, said) else words
+    ), False
 
 
 def _is_abbreviation(name: str) -> bool:

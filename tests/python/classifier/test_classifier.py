@@ -210,10 +210,8 @@ def test_bad_references_and_options_are_refused(reference):
 
 
 def test_bad_queries_are_refused(classifier, query):
-    with pytest.raises(InputError, match="share only 200 genes"):
-        classifier.predict(query[:, :200])
-    with pytest.raises(InputError, match="that tell the reference's types apart"):
-        classifier.predict(query[:, ~np.isin(np.arange(query.n_vars), classifier.trained.model.markers)])
+    with pytest.raises(InputError, match="share only 12 genes"):
+        classifier.predict(query[:, :12])
     with pytest.raises(InputError, match="scaled values"):
         classifier.predict(with_values(query, query.X.toarray() - 0.5))
     padded = query.X.toarray() * (np.arange(query.n_vars) < 60)
@@ -228,8 +226,45 @@ def test_a_saved_classifier_gives_the_same_labels(classifier, query, found, tmp_
     assert loaded.genes == list(query.var_names)
 
 
-def test_format_1_still_loads(query):
-    assert accuracy(schilda.load_classifier(FORMAT_1).predict(query), query) > 0.9
+@pytest.mark.parametrize("name", ["classifier-1.npz", "classifier-2.npz"])
+def test_each_format_still_loads(query, name):
+    assert accuracy(schilda.load_classifier(FORMAT_1.with_name(name)).predict(query), query) > 0.9
+
+
+@pytest.mark.parametrize("cut", [False, True])
+def test_a_panel_is_labelled_from_a_whole_reference_or_a_cut_one(reference, query, cut):
+    panel = (
+        schilda.find_markers(reference, groupby="cell_type", only_pos=True)
+        .groupby("cluster", observed=True)
+        .head(6)
+        .gene.unique()
+    )
+    trained = schilda.train_classifier(reference[:, panel] if cut else reference, label="cell_type")
+    assert accuracy(trained.predict(query[:, panel]), query) > 0.88
+
+
+def test_a_known_type_in_a_new_state_is_not_novel(pancreas):
+    induced = [
+        "ISG15",
+        "ISG20",
+        "IFIT1",
+        "IFIT2",
+        "IFIT3",
+        "MX1",
+        "OAS1",
+        "RSAD2",
+        "CXCL10",
+        "CXCL11",
+        "CCL8",
+        "IDO1",
+    ]
+    cells = pancreas[:, ~pancreas.var_names.isin(induced)]
+    counts, names = cells.X.toarray(), pd.DataFrame(index=[*cells.var_names, *induced])
+    rates = np.outer(counts.sum(axis=1) * (np.arange(len(counts)) % 4 == 1), np.full(len(induced), 0.02))
+    cells = ad.AnnData(np.hstack([counts, np.random.default_rng(0).poisson(rates)]), cells.obs, names)
+    table = schilda.train_classifier(cells[::2], label="cell_type").predict(cells[1::2])
+    assert table.novel[::2].mean() < 0.1
+    assert accuracy(table, cells[1::2]) > 0.93
 
 
 def rewritten(path, name, change):
@@ -250,7 +285,7 @@ def test_damaged_newer_and_pickled_files_are_refused(tmp_path):
     np.save(objects, np.array([{}], object))
     with pytest.raises(InputError, match="allow_pickle"):
         schilda.load_classifier(rewritten(path, "shares.npy", lambda _: objects.getvalue()))
-    rewritten(path, "manifest.json", lambda text: json.dumps(json.loads(text) | {"format_version": 2}))
+    rewritten(path, "manifest.json", lambda text: json.dumps(json.loads(text) | {"format_version": 3}))
     with pytest.raises(InputError, match="Upgrade schilda"):
         schilda.load_classifier(path)
     with pytest.raises(InputError, match="no file"):

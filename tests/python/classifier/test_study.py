@@ -9,8 +9,8 @@ from sklearn.metrics import accuracy_score, confusion_matrix, f1_score
 
 import schilda
 from schilda import progress
-from schilda.classifier.linear import Discriminant
-from schilda.classifier.models import Scores, Training
+from schilda.classifier.linear import Linear
+from schilda.classifier.models import Query, Scores, Training
 from schilda.classifier.study import trials
 from schilda.classifier.study.findings import TABLES, Study, paired_test
 from schilda.classifier.study.remedies import REMEDIES, Levels
@@ -202,7 +202,9 @@ def test_a_model_adapts_to_a_bounded_sample_and_scores_every_cell(monkeypatch):
     cells, labels = logged(CELLS), np.repeat(range(5), list(SIZES.values()))
     found = trials.Contender("linear").learner()(cells, labels, Training(5), cells)
     sample = cells[np.linspace(0, 189, 50).astype(int)]
-    expected = Discriminant.fit(cells, labels, Training(5)).scorer(sample, np.ones(120, bool))(cells)
+    expected = Linear.fit(cells, labels, Training(5)).scorer(
+        Query(sample, np.ones(120, bool), np.zeros(120, bool))
+    )(cells)
     np.testing.assert_allclose(np.column_stack(found), np.column_stack(expected), atol=1e-5)
 
 

@@ -26,7 +26,8 @@ def test_peoples_names_find_their_terms(label, name, whole):
 
 
 @pytest.mark.parametrize(
-    "label", ["", "Unassigned", "not T cells", "non-T", "B T doublets", "cluster B", "2", "mystery 2", "C. Plexus"]
+    "label",
+    ["", "Unassigned", "not T cells", "non-T", "B T doublets", "cluster B", "2", "mystery 2", "C. Plexus"],
 )
 def test_no_term_is_made_of_words_that_deny_it(label):
     assert nearest_term(label, schilda.load_graph().cell_types) is None

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from scipy import sparse
 
-from schilda.classifier.models import Scores, Training
+from schilda.classifier.models import Query, Scores, Training
 from schilda.classifier.scbert.checkpoints import fingerprint, weights_of
 from schilda.classifier.scbert.network import Encoder, Labeller, Reconstructor, focal_loss
 from schilda.classifier.scbert.settings import Options, Size, resized
@@ -58,10 +58,9 @@ class ScBert:
             losses["fine-tuning"] = _fine_tune(trainer, key, network, tokens, labels, training)
         return cls(genes, edges, replace(size, genes=len(genes)), network.eval(), losses)
 
-    def scorer(
-        self, sample: sparse.csr_array, measured: np.ndarray, other_species: bool = False
-    ) -> Callable[[sparse.csr_array], Scores]:
+    def scorer(self, query: Query) -> Callable[[sparse.csr_array], Scores]:
         """A gene that the query lacks reads as not detected."""
+        measured = query.measured
         if measured.mean() < LEAST_MEASURED_SHARE:
             raise InputError(
                 f"The cells have only {measured.sum()} of the {len(measured)} genes that this scBERT reads, too few "

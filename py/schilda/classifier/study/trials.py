@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from schilda import progress
-from schilda.classifier.models import MODULES, NOVEL_ABOVE, Model, Scores, Training, model_class
+from schilda.classifier.models import MODULES, NOVEL_ABOVE, Model, Query, Scores, Training, model_class
 from schilda.classifier.study.remedies import REMEDIES, Levels
 from schilda.classifier.study.seurat import find_rscript, transfer_labels
 from schilda.classifier.study.splits import Split
@@ -70,7 +70,7 @@ def _fit_and_score(
     cells = query[:, model.genes]
     # As in prediction, the model adapts to a sample: its cost grows with the square of that.
     sample = cells[evenly_spaced(SAMPLED_CELLS, cells.shape[0])]
-    score = model.scorer(sample, np.ones(len(model.genes), bool))
+    score = model.scorer(Query(sample, np.ones(len(model.genes), bool), np.zeros(len(model.genes), bool)))
     parts = (score(cells[first : first + SAMPLED_CELLS]) for first in range(0, cells.shape[0], SAMPLED_CELLS))
     return Scores(*map(np.concatenate, zip(*parts, strict=True)))
 
