@@ -35,6 +35,8 @@ NOISE_ALLOWANCE, DROPOUT_ALLOWANCE = 0.2, 0.07
 STEEPNESS = 6.0
 # New types kept under the first share of their nearest type's own genes; stimulated cells, over the second.
 IDENTITY_GENES, IDENTITY_LOST, IDENTITY_KEPT = 30, 0.55, 0.65
+# A new type with close kin keeps those genes too. In a query of one type, nothing else would catch it.
+LEAST_VARIETY = 0.15
 
 
 def novelty_scorer(
@@ -65,7 +67,7 @@ def _novelty(
 ) -> np.ndarray:
     misfit = _misfit(levels, types, profiles)
     allowance = (size / NEIGHBOURS) ** NOISE_ALLOWANCE
-    kept = _identity(levels, types, profiles)
+    kept = _identity(levels, types, profiles) * _is_mixed(levels, types, profiles)
     worse = (misfit - _usual(misfit, types, kept)) / NOVEL_GAP * allowance - 1
     lacking = _shortfall(levels, types, profiles, size, np.maximum(kept, other_species))
     foreign = _foreign(levels, types, profiles, size) / FOREIGN_GAP - 1 - kept
@@ -81,6 +83,12 @@ def _identity(levels: np.ndarray, types: np.ndarray, profiles: np.ndarray) -> np
         found = _deepened(levels[types == kind], profiles[kind])[:, genes] - low[genes]
         shares[types == kind] = np.clip(found, 0, due).sum(axis=1) / max(due.sum(), 1e-6)
     return np.interp(shares, [IDENTITY_LOST, IDENTITY_KEPT], [0, 1])
+
+
+def _is_mixed(levels: np.ndarray, types: np.ndarray, profiles: np.ndarray) -> bool:
+    """Whether the query varies along its labels by a fair share of the variance between known types."""
+    expected = profiles[types] - profiles[types].mean(axis=0)
+    return bool(np.vdot(levels, expected) / len(types) > LEAST_VARIETY * profiles.var(axis=0).sum())
 
 
 def _deepened(rows: np.ndarray, profile: np.ndarray) -> np.ndarray:

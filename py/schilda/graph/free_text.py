@@ -57,7 +57,7 @@ def known_name(name: str, ontology: Ontology) -> tuple[str | None, bool]:
     words = next((part for part in known if not _is_abbreviation(part)), None)
     if words is None:
         return first, False
-    said, meant = ontology.find(words), ontology.find(first)
+    said, meant = ontology.meanings(words)[0], ontology.meanings(first)[0]
     return (
         first if ontology.similarity(said, meant) >= RELATED or ontology.is_a(meant, said) else words
     ), False
