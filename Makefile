@@ -17,7 +17,7 @@ test-r: .venv/installed
 	.ci/r.sh $(R_CHECKS)
 
 test-servers: .venv/installed
-	$(BIN)/pytest -q tests/servers/test_report_browser.py
+	.ci/browsers.sh $(BIN)/pytest -q tests/servers/test_report_browser.py
 	.ci/neo4j.sh $(BIN)/pytest -q tests/servers/test_neo4j*.py
 	.ci/llama.sh $(BIN)/pytest -q tests/servers/test_real_*.py
 

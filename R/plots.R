@@ -1,36 +1,53 @@
 #' Plot the evidence for labels
 #'
-#' `hilda_plot_dots()` shows the deciding genes in each cluster: the share of
-#' cells with the gene and its mean level, or its rank as a marker where no
-#' cells were read. `hilda_plot_candidates()` shows each label beside its
-#' runners-up. `hilda_plot_ontology()` shows the labels as a tree of the Cell
-#' Ontology.
+#' `hilda_plot_dots()` shows each label's canonical markers, in bold, and its
+#' deciding genes in every cluster: the share of cells with the gene and its
+#' mean level, or its rank as a marker where no cells were read.
+#' `hilda_plot_candidates()` shows each label beside its runner-up.
+#' `hilda_plot_ontology()` shows the labels as a tree of the Cell Ontology.
+#' `hilda_plot_composition()` shows each label's share of each sample, after a
+#' run with `sample`.
 #'
 #' Allow a quarter of an inch for each row and gene when saving a large plot.
 #'
 #' @inheritParams hilda_results
 #' @param clusters Those to draw. By default all, or the 200 in most need of a
 #'   look.
+#' @param genes Your own genes, in their order. Those that the result does not
+#'   hold are read from the cells.
 #'
 #' @return A ggplot, whose `data` is a tidy table of what it shows.
 #' @seealso [hilda_report()]
 #' @examples
-#' pbmc <- annotate_hilda(SeuratObject::pbmc_small, tissue = "PBMC")
+#' pbmc <- SeuratObject::pbmc_small
+#' pbmc <- annotate_hilda(pbmc, tissue = "PBMC", sample = "groups")
 #' hilda_plot_dots(pbmc)
+#' hilda_plot_dots(pbmc, genes = c("CD3D", "LYZ", "MS4A1"))
+#' hilda_plot_composition(pbmc)
 #' hilda_plot_candidates(pbmc)
 #' hilda_plot_ontology(pbmc)
 #' @importFrom rlang .data
 #' @export
-hilda_plot_dots <- function(x, clusters = NULL, key = "hilda") {
-    plot <- empty_plot(x, "dots", clusters, key)
+hilda_plot_dots <- function(x, clusters = NULL, key = "hilda", genes = NULL) {
+    plot <- empty_plot(x, "dots", clusters, key, genes = as_array(genes))
     dots <- if ("rank" %in% names(plot$data)) rank_dots() else level_dots()
     genes <- ggplot2::guide_axis(angle = 90)
     is_tall <- nlevels(plot$data$label) > 40L
     above <- if (is_tall) genes else ggplot2::guide_none()
     plot + ggplot2::aes(.data$gene, .data$label) + dots +
         ggplot2::scale_y_discrete(limits = rev(levels(plot$data$label))) +
-        ggplot2::guides(x = genes, x.sec = above) +
-        ggplot2::theme(axis.text.x = ggplot2::element_text(face = "italic"))
+        gene_scale(plot$data) +
+        ggplot2::guides(x = genes, x.sec = above)
+}
+
+# A name stays a string inside the call, so it is never parsed.
+gene_scale <- function(dots) {
+    labels <- function(genes) {
+        is_canonical <- genes %in% dots$gene[dots$canonical]
+        faces <- ifelse(is_canonical, "bolditalic", "italic")
+        as.expression(unname(Map(call, faces, genes)))
+    }
+    if (nrow(dots)) ggplot2::scale_x_discrete(labels = labels)
 }
 
 level_dots <- function() {
@@ -123,8 +140,29 @@ hilda_plot_ontology <- function(x, clusters = NULL, key = "hilda") {
         ggplot2::scale_y_reverse(breaks = NULL, expand = c(0, 0.7))
 }
 
+#' @rdname hilda_plot_dots
+#' @export
+hilda_plot_composition <- function(x, clusters = NULL, key = "hilda") {
+    plot <- empty_plot(x, "composition", clusters, key)
+    colours <- tapply(plot$data$colour, plot$data$label, unique)
+    plot + ggplot2::aes(.data$sample, .data$share, fill = .data$label) +
+        ggplot2::geom_col(width = 0.8) +
+        ggplot2::scale_fill_manual(NULL, values = c(colours)) +
+        ggplot2::scale_y_continuous(
+            "Share of cells",
+            labels = function(share) paste0(100 * share, "%"), expand = c(0, 0)
+        ) +
+        ggplot2::guides(x = ggplot2::guide_axis(angle = 45)) +
+        ggplot2::theme(
+            axis.title.y = ggplot2::element_text(angle = 90),
+            legend.key.size = ggplot2::unit(0.9, "lines"),
+            panel.grid = ggplot2::element_blank()
+        )
+}
+
 # The core decides what a plot shows, and in which order.
-empty_plot <- function(x, plot, clusters, key) {
+empty_plot <- function(x, plot, clusters, key, ...) {
+    check_text(key, "key")
     if (!requireNamespace("ggplot2", quietly = TRUE)) {
         fail(
             "Plots need ggplot2. Run: install.packages(\"ggplot2\")",
@@ -132,7 +170,8 @@ empty_plot <- function(x, plot, clusters, key) {
         )
     }
     layout <- core(
-        "plot_layout", sent_result(x, key), plot,
+        "plot_layout", describe_drawn(x), plot, ...,
+        key = key, verbose = FALSE,
         clusters = if (!is.null(clusters)) I(cluster_names(clusters))
     )
     ggplot2::ggplot(layout$table) +

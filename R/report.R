@@ -1,48 +1,63 @@
 #' Write a report
 #'
-#' Writes the labels, plots, evidence and a methods paragraph as one HTML file
-#' that needs no network. An object's embedding is drawn too.
+#' Writes one HTML file, which needs no network, with the labels, their
+#' evidence, figures and a methods paragraph. An object's embedding is drawn
+#' too. Its reader can accept or change each label, and save a file that
+#' [hilda_correct()] applies.
 #'
 #' @inheritParams hilda_results
 #' @param path The `.html` file.
 #' @param embedding The name of a reduction. By default a UMAP, a t-SNE or the
 #'   like is looked for.
+#' @param title The data set's name. The default is the object's project, or
+#'   else the name of `path`.
 #'
 #' @return `path`, invisibly.
 #' @seealso [hilda_plot_dots()] for the plots alone.
 #' @examples
 #' pbmc <- annotate_hilda(SeuratObject::pbmc_small, tissue = "PBMC")
-#' hilda_report(pbmc, tempfile(fileext = ".html"))
+#' hilda_report(pbmc, tempfile(fileext = ".html"), title = "PBMC, donor 1")
 #' @export
-hilda_report <- function(x, path, key = "hilda", embedding = NULL) {
+hilda_report <- function(x, path, key = "hilda", embedding = NULL,
+                         title = NULL) {
     check_text(path, "path")
+    check_text(key, "key")
     check_text(embedding, "embedding")
-    stored <- stored_result(x, key)
     core(
-        "report_from_r", as_result(stored),
-        cell_embeddings(x, stored$provenance$groupby), path.expand(path),
-        embedding = embedding
+        "write_report", describe_drawn(x), path.expand(path),
+        key = key, embedding = embedding, title = title, verbose = FALSE
     )
     invisible(path)
 }
 
-# Each reduction's first two dimensions. The core chooses among them.
-cell_embeddings <- function(x, group.by) {
-    if (!has_cells(x)) {
-        return(NULL)
+# What a report or a plot may need. py/schilda/api/report.py is the other end.
+describe_drawn <- function(x) {
+    if (is_results_table(x)) {
+        return(table_result(x))
     }
-    # The clusters may have been dropped since; only the embedding needs them.
-    groups <- tryCatch(cell_groups(x, group.by), hilda_error = function(e) NULL)
-    if (is.null(groups)) {
-        return(NULL)
-    }
-    flat <- Filter(function(each) NCOL(each) > 1L, reductions(x))
     list(
-        cells = list2DF(list(cluster = factor(cluster_names(groups)))),
-        embeddings = lapply(flat, function(each) {
-            list2DF(list(x = as.double(each[, 1L]), y = as.double(each[, 2L])))
-        })
+        container = describe_runs(x),
+        title = own_title(x),
+        embeddings = lazy(cell_embeddings(x)),
+        cells = lazy(describe_ungrouped(x))
     )
+}
+
+own_title <- function(x) {
+    title <- if (inherits(x, "Seurat")) {
+        setdiff(x@project.name, "SeuratProject")
+    } else {
+        container(x)$stored(x)[["title"]]
+    }
+    if (rlang::is_string(title)) title
+}
+
+# Each reduction's first two dimensions. The core chooses among them.
+cell_embeddings <- function(x) {
+    flat <- Filter(function(each) NCOL(each) > 1L, reductions(x))
+    lapply(flat, function(each) {
+        list2DF(list(x = as.double(each[, 1L]), y = as.double(each[, 2L])))
+    })
 }
 
 reductions <- function(x) {

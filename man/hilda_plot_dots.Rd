@@ -4,13 +4,16 @@
 \alias{hilda_plot_dots}
 \alias{hilda_plot_candidates}
 \alias{hilda_plot_ontology}
+\alias{hilda_plot_composition}
 \title{Plot the evidence for labels}
 \usage{
-hilda_plot_dots(x, clusters = NULL, key = "hilda")
+hilda_plot_dots(x, clusters = NULL, key = "hilda", genes = NULL)
 
 hilda_plot_candidates(x, clusters = NULL, key = "hilda")
 
 hilda_plot_ontology(x, clusters = NULL, key = "hilda")
+
+hilda_plot_composition(x, clusters = NULL, key = "hilda")
 }
 \arguments{
 \item{x}{An object or table that \code{\link[=annotate_hilda]{annotate_hilda()}} returned.}
@@ -19,23 +22,31 @@ hilda_plot_ontology(x, clusters = NULL, key = "hilda")
 look.}
 
 \item{key}{The \code{key_added} of the run.}
+
+\item{genes}{Your own genes, in their order. Those that the result does not
+hold are read from the cells.}
 }
 \value{
 A ggplot, whose \code{data} is a tidy table of what it shows.
 }
 \description{
-\code{hilda_plot_dots()} shows the deciding genes in each cluster: the share of
-cells with the gene and its mean level, or its rank as a marker where no
-cells were read. \code{hilda_plot_candidates()} shows each label beside its
-runners-up. \code{hilda_plot_ontology()} shows the labels as a tree of the Cell
-Ontology.
+\code{hilda_plot_dots()} shows each label's canonical markers, in bold, and its
+deciding genes in every cluster: the share of cells with the gene and its
+mean level, or its rank as a marker where no cells were read.
+\code{hilda_plot_candidates()} shows each label beside its runner-up.
+\code{hilda_plot_ontology()} shows the labels as a tree of the Cell Ontology.
+\code{hilda_plot_composition()} shows each label's share of each sample, after a
+run with \code{sample}.
 }
 \details{
 Allow a quarter of an inch for each row and gene when saving a large plot.
 }
 \examples{
-pbmc <- annotate_hilda(SeuratObject::pbmc_small, tissue = "PBMC")
+pbmc <- SeuratObject::pbmc_small
+pbmc <- annotate_hilda(pbmc, tissue = "PBMC", sample = "groups")
 hilda_plot_dots(pbmc)
+hilda_plot_dots(pbmc, genes = c("CD3D", "LYZ", "MS4A1"))
+hilda_plot_composition(pbmc)
 hilda_plot_candidates(pbmc)
 hilda_plot_ontology(pbmc)
 }

@@ -4,7 +4,7 @@
 \alias{hilda_report}
 \title{Write a report}
 \usage{
-hilda_report(x, path, key = "hilda", embedding = NULL)
+hilda_report(x, path, key = "hilda", embedding = NULL, title = NULL)
 }
 \arguments{
 \item{x}{An object or table that \code{\link[=annotate_hilda]{annotate_hilda()}} returned.}
@@ -15,17 +15,22 @@ hilda_report(x, path, key = "hilda", embedding = NULL)
 
 \item{embedding}{The name of a reduction. By default a UMAP, a t-SNE or the
 like is looked for.}
+
+\item{title}{The data set's name. The default is the object's project, or
+else the name of \code{path}.}
 }
 \value{
 \code{path}, invisibly.
 }
 \description{
-Writes the labels, plots, evidence and a methods paragraph as one HTML file
-that needs no network. An object's embedding is drawn too.
+Writes one HTML file, which needs no network, with the labels, their
+evidence, figures and a methods paragraph. An object's embedding is drawn
+too. Its reader can accept or change each label, and save a file that
+\code{\link[=hilda_correct]{hilda_correct()}} applies.
 }
 \examples{
 pbmc <- annotate_hilda(SeuratObject::pbmc_small, tissue = "PBMC")
-hilda_report(pbmc, tempfile(fileext = ".html"))
+hilda_report(pbmc, tempfile(fileext = ".html"), title = "PBMC, donor 1")
 }
 \seealso{
 \code{\link[=hilda_plot_dots]{hilda_plot_dots()}} for the plots alone.

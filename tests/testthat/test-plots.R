@@ -16,6 +16,27 @@ test_that("dots show the share of cells with each gene", {
     expect_setequal(hilda_plot_dots(seu, clusters = 3)$data$cluster, "3")
 })
 
+test_that("given genes are read from the cells, in their order", {
+    stored <- levels(hilda_plot_dots(seu)$data$gene)
+    genes <- c(setdiff(rownames(counts), stored)[2:1], "INS")
+    dots <- hilda_plot_dots(seu, genes = genes, clusters = 0)$data
+    expect_identical(levels(dots$gene), genes)
+    expected <- Matrix::rowMeans(counts[genes, clusters == "0"] > 0)
+    expect_lt(max(abs(dots$detected - expected)), 0.0051)
+    expect_silent(draw(hilda_plot_dots(seu, genes = "INS")))
+})
+
+test_that("the composition is each sample's share of cells", {
+    seu$donor <- rep_len(c("a", "b", "b"), ncol(seu))
+    expect_error(hilda_plot_composition(seu), class = "hilda_input_error")
+    seu <- label(seu, sample = "donor")
+    plot <- hilda_plot_composition(seu)
+    shares <- proportions(table(seu$donor, seu$hilda_label), 1L)
+    at <- cbind(as.character(plot$data$sample), as.character(plot$data$label))
+    expect_equal(plot$data$share, shares[at])
+    expect_silent(draw(plot))
+})
+
 test_that("gene lists give ranks, and the plot says so", {
     genes <- c("INS", "IAPP", "MAFA", "HADH")
     plot <- hilda_plot_dots(label(list(a = genes)))

@@ -8,12 +8,15 @@ points <- as.matrix(pancreas$cells[c("tSNE_1", "tSNE_2")])
 
 test_that("a Seurat object's report has its embedding", {
     seu <- label(as_seurat())
-    expect_false(grepl("Embedding", page_of(seu), fixed = TRUE))
+    expect_false(grepl("<canvas", page_of(seu), fixed = TRUE))
     seu[["tsne"]] <- SeuratObject::CreateDimReducObject(
         points,
         key = "tSNE_", assay = "RNA"
     )
-    expect_match(page_of(seu), "Embedding", fixed = TRUE)
+    seu@project.name <- "Islets"
+    page <- page_of(seu)
+    expect_match(page, '<button[^>]* data-gene="INS"')
+    expect_match(page, "<title>Islets", fixed = TRUE)
     expect_error(
         page_of(seu, embedding = "umap"), "tsne",
         class = "hilda_input_error"
@@ -26,7 +29,7 @@ test_that("an experiment's report has its embedding", {
         colData = pancreas$cells, reducedDims = list(TSNE = points)
     )
     page <- page_of(label(sce, group.by = "cluster"))
-    expect_match(page, "Embedding", fixed = TRUE)
+    expect_match(page, "<canvas", fixed = TRUE)
 })
 
 test_that("a table's report keeps names as text", {

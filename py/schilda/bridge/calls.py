@@ -85,7 +85,6 @@ FOR_R: dict[str, Callable[..., Any]] = {
     "query_graph": query_graph,
     "plot_layout": imported("schilda.api.report", "plot_layout"),
     "predict_from_file": predict_from_file,
-    "report_from_r": imported("schilda.api.report", "report_from_r"),
     **{
         name: imported("schilda.bridge.objects", name)
         for name in (

@@ -90,7 +90,7 @@ def annotate(
     if has_cells and ".rds" in kinds:
         r_objects.check_experiment_writer()
     if report:
-        from schilda.api.report import SUFFIXES, report_on
+        from schilda.api.report import SUFFIXES, write_run_report
 
         outputs.check_output(report, SUFFIXES, read)
     # Cells that are opened here gain the new columns, which only these outputs need.
@@ -127,7 +127,7 @@ def annotate(
     if composition and (table := result.composition) is not None:
         outputs.write_table(table, composition)
     if report:
-        report_on(result, x, report)
+        write_run_report(result, x, source, report, key_added)
     print(result.summary() if output else result.summary(most=None))
     for explanation in explanations:
         print(f"\n{explanation}")

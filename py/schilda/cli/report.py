@@ -16,11 +16,12 @@ def report(
         str | None,
         typer.Option(help="For cells, the embedding. By default a UMAP or the like is looked for."),
     ] = None,
+    title: Annotated[str | None, typer.Option(help="The data set's name. By default, the file's.")] = None,
 ) -> None:
-    """Write labels, plots and evidence as one HTML file.
+    """Write one HTML file in which the labels can be reviewed and corrected.
 
     \b
     Example:
       schilda report labelled.h5ad -o report.html
     """
-    schilda.write_report(source, output, key=key, embedding=embedding)
+    schilda.write_report(source, output, key=key, embedding=embedding, title=title)

@@ -1,1 +1,1 @@
-"""The HTML report and the plots. They need a result alone, not the graph or the cells behind it."""
+"""The HTML report and the plots. A result alone is enough for them; its cells add the embedding."""

@@ -12,11 +12,13 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from schilda.report.labels import shortened
-from schilda.report.layouts import PLACES, Layout
+from schilda.report.layouts import PLACES, RANK_SIZES, SHARE_SIZES, Layout
 
 # Names are users' text, in which "$" must not start a formula.
 TEXT: dict[str, Any] = {"fontsize": 8, "parse_math": False, "usetex": False}
-LETTER, LINE, COLUMN = 0.064, 0.21, 0.155  # Inches.
+LEGEND: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False, "fontsize": 8}
+LETTER, LINE, COLUMN, BAR = 0.064, 0.21, 0.155, 0.32  # Inches.
+LEGEND_ROWS = 25
 FULL_DOT = 105
 INK, GREY = "#0b5394", "#59636e"
 
@@ -51,16 +53,20 @@ def dots(layout: Layout) -> Figure:
     _name_rows(axes, labels)
     axes.tick_params(top=False, labeltop=twice)
     axes.set_xticks(range(len(genes)), genes, rotation=90, fontstyle="italic", **TEXT)
+    canonical = set(table.gene[table.canonical])
+    for gene, tick in zip(table.gene.cat.categories, axes.xaxis.get_major_ticks(), strict=False):
+        for text in (tick.label1, tick.label2):
+            text.set_fontweight("bold" if gene in canonical else "normal")
     axes.set(xlim=(-0.7, max(len(genes), 1) - 0.3), axisbelow=True)
     axes.grid(color="#eceef0", linewidth=0.6)
     at = table.gene.cat.codes, table.label.cat.codes
     if "rank" in table:
         axes.scatter(*at, FULL_DOT / np.sqrt(table["rank"]), INK, linewidths=0)
-        _size_key(axes, "Marker rank", {str(rank): rank**-0.5 for rank in (1, 3, 10, 50)})
+        _size_key(axes, "Marker rank", RANK_SIZES)
         return figure
     colours: dict[str, Any] = {"cmap": "Blues", "vmin": 0, "vmax": 1, "edgecolors": GREY, "linewidths": 0.25}
     drawn = axes.scatter(*at, FULL_DOT * table.detected, table.scaled, rasterized=len(table) > 500, **colours)
-    _size_key(axes, "Cells with gene", {f"{share:.0%}": share for share in (0.1, 0.5, 1)})
+    _size_key(axes, "Cells with gene", SHARE_SIZES)
     scale = axes.inset_axes((1 + 0.25 / across, 1 - 1.85 / down, 0.12 / across, 0.7 / down))
     figure.colorbar(drawn, scale).set_ticks([0, 1], labels=["0", "highest"], **TEXT)
     scale.set_title("Mean level", loc="left", **TEXT)
@@ -72,16 +78,7 @@ def _size_key(axes: Axes, title: str, sizes: dict[str, float]) -> None:
         Line2D([], [], ls="", marker="o", ms=(FULL_DOT * size) ** 0.5, mew=0, color=GREY)
         for size in sizes.values()
     ]
-    axes.legend(
-        keys,
-        sizes,
-        title=title,
-        loc="upper left",
-        bbox_to_anchor=(1, 1),
-        frameon=False,
-        fontsize=8,
-        title_fontsize=8,
-    )
+    axes.legend(keys, sizes, title=title, title_fontsize=8, **LEGEND)
 
 
 def candidates(layout: Layout) -> Figure:
@@ -112,6 +109,30 @@ def ontology(layout: Layout) -> Figure:
         )
     axes.scatter(table.x, table.y, 28, np.where(table.n_clusters, INK, "white"), edgecolors=INK, zorder=3)
     axes.set(xlim=(-0.5, (width - 0.2) / indent), ylim=(len(table) - 0.5, -0.5), xticks=[], yticks=[])
+    return figure
+
+
+def composition(layout: Layout) -> Figure:
+    table = layout["table"]
+    shares = table.pivot(index="label", columns="sample", values="share")
+    colours = table.groupby("label", observed=True).colour.first()
+    samples, columns = shares.columns, -(-len(shares) // LEGEND_ROWS)
+    across, down = max(BAR * len(samples), 1), max(LINE * -(-len(shares) // columns), 2.6)
+    width = across + columns * (_width(shares.index) + 0.55) + 0.9
+    figure, axes = canvas(width, down + 0.75 * _width(samples) + 0.4, layout["note"])
+    # The first label is on top, as in the legend.
+    bottoms = shares[::-1].cumsum()[::-1] - shares
+    bars = [
+        axes.bar(range(len(samples)), shares.loc[label], 0.8, bottoms.loc[label], color=colours[label], lw=0)
+        for label in shares.index
+    ]
+    axes.set_xticks(range(len(samples)), samples, rotation=45, ha="right", rotation_mode="anchor", **TEXT)
+    axes.set_yticks(np.linspace(0, 1, 5), ["0%", "25%", "50%", "75%", "100%"], **TEXT)
+    axes.set_ylabel("Share of cells", **TEXT)
+    axes.set(xlim=(-0.6, len(samples) - 0.4), ylim=(0, 1))
+    legend = axes.legend(bars, shares.index, ncols=columns, handlelength=0.8, borderaxespad=0.2, **LEGEND)
+    for text in legend.get_texts():
+        text.set_parse_math(False)
     return figure
 
 

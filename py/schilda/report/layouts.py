@@ -1,18 +1,22 @@
 """What each plot shows, as a tidy table. matplotlib and ggplot2 only draw it."""
 
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import TypedDict
 
 import numpy as np
 import pandas as pd
 
-from schilda.report.labels import Row, captions, cluster_names, for_drawing, shortened
-from schilda.result.dots import GENES_PER_CLUSTER, choose_genes, deciding_genes_of, read_levels
+from schilda.errors import InputError, arg
+from schilda.report.dots import Dots
+from schilda.report.labels import LONGEST_NAME, Row, by_lineage, for_drawing, shortened, shortened_apart
+from schilda.result.explanation import two_places
 from schilda.result.result import UNKNOWN, Result
 
-MOST_COLUMNS = 120
-PLACES = ("Label", "Likeliest other term", "Next")
+PLACES = ("Label", "Runner-up", "Likeliest other term")
+# The keys of a dot plot: a text, and its dot's share of the full area.
+SHARE_SIZES = {"10%": 0.1, "50%": 0.5, "100%": 1.0}
+RANK_SIZES = {str(rank): rank**-0.5 for rank in (1, 3, 10, 50)}
 
 
 class Layout(TypedDict):
@@ -22,77 +26,96 @@ class Layout(TypedDict):
     note: str
 
 
-def dots(result: Result, rows: list[Row], most_genes: int = MOST_COLUMNS) -> Layout:
+def dots(plot: Dots, left_out: str) -> Layout:
     """A row per dot, with `detected`, `mean` and `scaled`; or with `rank`, where no cells were read."""
-    rows, left_out = for_drawing(rows)
-    detected = read_levels(result, "detected")
-    measured = not detected.empty
-    deciding = [
-        [gene for gene in deciding_genes_of(row["facts"]) if not measured or gene in detected] for row in rows
-    ]
-    genes = choose_genes(deciding, GENES_PER_CLUSTER if len(rows) <= 12 else 3, most_genes)
-    names = [row["cluster"] for row in rows]
+    rows, genes = plot.rows, plot.genes
     table = pd.DataFrame(
         {
-            "cluster": np.repeat(np.array(names, object), len(genes)),
-            "label": _in_order(captions(rows)).repeat(len(genes)),
+            "cluster": np.repeat(np.array([row["cluster"] for row in rows], object), len(genes)),
+            "label": _in_order([row["caption"] for row in rows]).repeat(len(genes)),
             "gene": pd.Categorical(genes * len(rows), genes),
+            "canonical": np.array(plot.is_canonical * len(rows), bool),
+            **{measure: values.ravel() for measure, values in plot.values.items()},
         }
     )
-    if not measured:
-        ranks = [{gene: rank for rank, gene in enumerate(row["facts"]["markers"], 1)} for row in rows]
-        table["rank"] = np.array([each.get(gene, np.nan) for each in ranks for gene in genes], float)
-        note = "No expression was read, so a dot shows a gene's rank among the cluster's markers."
-        return {"table": table.dropna(subset="rank").reset_index(drop=True), "note": note + left_out}
-    mean = read_levels(result, "mean")[genes]
-    table["detected"] = detected.loc[names, genes].to_numpy().ravel()
-    table["mean"] = mean.loc[names].to_numpy().ravel()
-    table["scaled"] = (mean / mean.max().clip(lower=0.01)).loc[names].to_numpy().ravel()
-    return {
-        "table": table,
-        "note": "Colour is relative to the cluster that expresses the gene most." + left_out,
-    }
+    return {"table": table.dropna().reset_index(drop=True), "note": plot.note + left_out}
 
 
-def candidates(result: Result, rows: list[Row]) -> Layout:
-    """A row for each cluster's label and for its two likeliest other types."""
+def composition(result: Result, rows: list[Row]) -> Layout:
+    """A row for each sample and cluster, with the cluster's `share` of the cells that are drawn."""
+    if (counts := result.composition) is None:
+        raise InputError(
+            f"The run has no samples. Annotate the cells again, naming their column with {arg.sample}."
+        )
+    rows = by_lineage(rows)
+    drawn = pd.DataFrame(rows, columns=["cluster", "label", "colour"])
+    table = (
+        counts[["sample", "cluster", "n_cells"]].astype({"sample": object, "cluster": object}).merge(drawn)
+    )
+    samples = list(dict.fromkeys(counts["sample"]))
+    names = shortened_apart(samples, LONGEST_NAME)
+    table = table.assign(
+        share=(table.n_cells / table.groupby("sample").n_cells.transform("sum")).fillna(0).astype(float),
+        sample=pd.Categorical(table["sample"], samples).rename_categories(names),
+        label=pd.Categorical(table.label, drawn.label),
+    )
+    return {"table": table, "note": "Shares are of these clusters' cells." * (len(rows) < len(result.table))}
+
+
+def candidates(rows: list[Row]) -> Layout:
+    """A row for each cluster's label, its runner-up, and the likeliest of the other terms."""
     rows, left_out = for_drawing(rows)
     records = [
-        (row["cluster"], caption, place, name, probability, _scored(name, probability, remark))
-        for row, caption in zip(rows, cluster_names(rows), strict=True)
-        for place, (name, probability, remark) in zip(PLACES, _candidates(row), strict=False)
+        (row["cluster"], row["short"], place, name, probability, _wrapped(name, score, remark))
+        for row in rows
+        for place, name, probability, score, remark in _candidates(row)
     ]
     table = pd.DataFrame(records, columns=["cluster", "label", "place", "cell_type", "probability", "text"])
     table = table.assign(
-        label=pd.Categorical(table.label, cluster_names(rows)),
+        label=pd.Categorical(table.label, [row["short"] for row in rows]),
         place=pd.Categorical(table.place, PLACES),
         probability=table.probability.astype(float),
     )
-    note = "Bars show the graph's probability of exactly that term. Confidence also counts those above and below."
+    note = (
+        "A label's bar is its confidence, which counts broader and narrower terms too. The runner-up would "
+        "contradict it. The other bars are the graph's probability of exactly that term."
+    )
     return {"table": table, "note": note + left_out}
 
 
-def _candidates(row: Row) -> Iterator[tuple[str, float | None, str]]:
-    facts = row["facts"]
-    is_scored = row["standing"] != "corrected" and len(row["path"]) == len(facts["path"])
-    remark = " (corrected)" if row["standing"] == "corrected" else ""
-    yield row["cell_type"], facts["probability"] if is_scored else None, remark
-    for other in facts["runners_up"]:
-        if other["name"] != row["cell_type"]:
-            yield other["name"], other["probability"], ""
+def _candidates(row: Row) -> Iterator[tuple[str, str, float | None, str, str]]:
+    confidence, remark = row["confidence"], " (corrected)" * (row["shown_status"] == "corrected")
+    yield (
+        PLACES[0],
+        row["cell_type"],
+        confidence,
+        "" if confidence is None else two_places(confidence),
+        remark,
+    )
+    scores = {each["name"]: each["probability"] for each in row["facts"]["runners_up"]}
+    other = next((name for name in scores if name not in (row["cell_type"], row["runner_up"])), None)
+    for place, name in zip(PLACES[1:], (row["runner_up"], other), strict=True):
+        if name:
+            yield place, name, scores.get(name), f"{scores[name]:.2f}" if name in scores else "", ""
 
 
-def _scored(name: str, probability: float | None, remark: str) -> str:
+def _wrapped(name: str, score: str, remark: str) -> str:
     """On two lines, since related types often differ only in the middle of a long name."""
-    text = ("" if probability is None else f"{probability:.2f} ") + shortened(name, 64 - len(remark)) + remark
+    text = f"{score} {shortened(name, 64 - len(remark))}{remark}".strip()
     return "\n".join(textwrap.wrap(text, 36, max_lines=2, placeholder="…"))
 
 
-def ontology(result: Result, rows: list[Row]) -> Layout:
+def ontology(rows: list[Row]) -> Layout:
     """An indented tree with a line per term, so that no names can overlap. `y` counts from the top."""
     rows, left_out = for_drawing(rows)
+    table = pd.DataFrame(tree(rows)).drop(columns="rows")
+    return {"table": table, "note": tree_note(rows) + left_out}
+
+
+def tree(rows: list[Row]) -> list[Row]:
+    """The lines of `ontology`, each with the `rows` that have its term as their label."""
     children: dict[str | None, list[str]] = {}
-    clusters: dict[str, list[str]] = {}
+    clusters: dict[str, list[Row]] = {}
     placed = set()
     # A term with two parents is drawn once, on the longest path to it.
     for row in sorted(rows, key=lambda row: -len(row["path"])):
@@ -102,8 +125,7 @@ def ontology(result: Result, rows: list[Row]) -> Layout:
             placed.add(name)
             children.setdefault(parent, []).append(name)
     for row in rows:
-        mark = "*" * (row["standing"] == "corrected")
-        clusters.setdefault(row["cell_type"], []).append(shortened(row["cluster"], 20) + mark)
+        clusters.setdefault(row["cell_type"], []).append(row)
     kept = {row["lineage"] for row in rows} | set(clusters)
     lines: list[Row] = []
 
@@ -116,19 +138,23 @@ def ontology(result: Result, rows: list[Row]) -> Layout:
                 descend(name, above)
 
     descend(None, None)
+    return lines
+
+
+def tree_note(rows: list[Row]) -> str:
     note = (
         "Filled points are labels, followed by their clusters. Terms that only link two others are left out."
     )
-    if any(row["standing"] == "corrected" for row in rows):
-        note += " * marks a corrected cluster."
-    return {"table": pd.DataFrame(lines), "note": note + left_out}
+    return note + " * marks a corrected cluster." * any(row["shown_status"] == "corrected" for row in rows)
 
 
-def _line(name: str, clusters: list[str], y: int, above: Row | None) -> Row:
+def _line(name: str, rows: list[Row], y: int, above: Row | None) -> Row:
+    clusters = [row["short"] + "*" * (row["shown_status"] == "corrected") for row in rows]
     shown = max(count for count in range(9) if len(", ".join(clusters[:count])) <= 36)
     listing = ", ".join(clusters[:shown]) + (f" and {len(clusters) - shown} more" if clusters[shown:] else "")
     return {
         "cell_type": name,
+        "rows": rows,
         "n_clusters": len(clusters),
         "text": shortened(name, 60) + (f" · {listing}" if clusters else ""),
         "x": above["x"] + 1 if above else 0,
@@ -140,10 +166,3 @@ def _line(name: str, clusters: list[str], y: int, above: Row | None) -> Row:
 
 def _in_order(texts: list[str]) -> pd.Categorical:
     return pd.Categorical(texts, texts)
-
-
-LAYOUTS: dict[str, Callable[[Result, list[Row]], Layout]] = {
-    "dots": dots,
-    "candidates": candidates,
-    "ontology": ontology,
-}

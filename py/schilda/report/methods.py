@@ -1,33 +1,85 @@
-"""A paragraph for a paper's methods, from what the result records."""
+"""A paragraph for a paper's methods, and its references, from what the result records."""
 
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
+from schilda.graph.knowledge import Graph
 from schilda.report.labels import Row
+from schilda.result.history import USER, corrections_in
+
+REFERENCES = (
+    "Li Y, Sun Y, Geng A, Xu J, Meng Y, Cui F, et al. (2026). scHilda: Hierarchical Integration of LLM with KG "
+    "database for single cell type annotation. PLoS Comput Biol 22(5): e1014291. doi:10.1371/journal.pcbi.1014291",
+    "Diehl AD, Meehan TF, Bradford YM, et al. (2016). The Cell Ontology 2016: enhanced content, modularization, "
+    "and ontology interoperability. J Biomed Semantics 7: 44. doi:10.1186/s13326-016-0088-7",
+)
+# How `provenance["markers"]` begins, in every release, where the markers were found from cells.
+OWN_TEST = "Wilcoxon"
 
 
-def methods(provenance: Mapping[str, Any], rows: list[Row]) -> str:
-    options, graph, llm = provenance["options"], provenance["graph"], provenance.get("llm")
-    standings = Counter(row["standing"] for row in rows)
-    corrected, confirmed = standings["corrected"], standings["confirmed"]
+def methods(provenance: Mapping[str, Any], rows: list[Row], bundled: Graph) -> str:
+    options, graph = provenance["options"], provenance["graph"]
     tissues = ", ".join(provenance["tissues"])
+    release = bundled.info()["sources"]["cell_ontology"]["release"].rpartition("-v")[2]
     sentences = [
-        f"Cell Ontology labels were assigned to {_clusters(len(rows))} of {provenance['species']} cells with "
-        f"schilda {provenance['schilda']} and its {graph['name']} knowledge graph (version {graph['version']}).",
-        f"Markers: {provenance['markers']}",
-        f"Up to {options['n_markers']} markers per cluster were weighed"
+        f"Cell types were assigned to {_clusters(len(rows))} of {provenance['species']} cells with schilda "
+        f"{provenance['schilda']}, an independent implementation of scHilda (Li et al., 2026).",
+        "Each cluster's marker genes were found with a Wilcoxon rank-sum test against all other cells, on "
+        "log-normalised expression, and ranked by fold change and detection rate."
+        if provenance["markers"].startswith(OWN_TEST)
+        else "Each cluster's marker genes had been found beforehand.",
+        f"Up to {options['n_markers']} markers per cluster were scored against "
+        + (
+            "schilda's knowledge graph"
+            if graph["name"] == bundled.name
+            else f"the knowledge graph {graph['name']}"
+        )
+        + f" (version {graph['version']})"
         + (f", with the tissue ({tissues}) as a prior." if tissues else "."),
-        "Candidate lineages were proposed, arbitrated among and refined to a subtype, after the scHilda method "
-        "of Li et al.",
-        options["without"] and f"This evidence was left out: {', '.join(options['without'])}.",
-        f"The language model {llm['model']} was asked to decide, given the graph's evidence."
-        if llm and not llm.get("estimate")
-        else "No language model was consulted.",
-        f"The user then set the label of {_clusters(corrected)}." if corrected else "",
-        f"The user confirmed the label of {_clusters(confirmed)}." if confirmed else "",
+        "The graph joins public marker collections with marker tables that a language model wrote."
+        * ("schilda" in graph["sources"]),
+        f"This evidence was left out: {', '.join(options['without'])}." * bool(options["without"]),
+        "Labels are terms of the Cell Ontology ("
+        + f"release {release}; " * (graph["version"] == bundled.version)
+        + "Diehl et al., 2016).",
+        *(
+            f"The cells of {_clusters(len(each['clusters']))} were clustered and labelled again as a subset."
+            for each in provenance.get("subclusters") or ()
+        ),
+        _model(provenance, rows),
+        _review(rows),
     ]
     return " ".join(filter(None, sentences))
+
+
+def _model(provenance: Mapping[str, Any], rows: list[Row]) -> str:
+    llm = provenance.get("llm")
+    if not llm or llm.get("estimate"):
+        return "No language model was consulted."
+    # A review hides what became of the requests, so the rows are read as they first were.
+    first = {entry["cluster"]: entry["before"] for entry in corrections_in(provenance)[::-1]}
+    original = [first.get(row["cluster"], row) for row in rows]
+    failed = sum(row["status"] == "failed" for row in original)
+    decided = sum(row["status"] != "failed" and row["decided_by"] not in ("graph", USER) for row in original)
+    if failed and not decided:
+        return (
+            f"The language model {llm['model']} was to be consulted, but every request to it failed, so all "
+            "labels came from the graph alone."
+        )
+    return (
+        f"The language model {llm['model']} was consulted, and decided the label of {_clusters(decided)}."
+        + (
+            f" The requests for {_clusters(failed)} failed, which left the graph's label in place."
+            * bool(failed)
+        )
+    )
+
+
+def _review(rows: list[Row]) -> str:
+    counts = Counter(row["shown_status"] for row in rows)
+    parts = [f"{kind} for {_clusters(counts[kind])}" for kind in ("confirmed", "corrected") if counts[kind]]
+    return f"On manual review, the label was {' and '.join(parts)}." * bool(parts)
 
 
 def _clusters(count: int) -> str:

@@ -1,4 +1,4 @@
-"""The deciding genes' levels in every cluster, kept in the evidence so that a dot plot needs no cells."""
+"""Canonical and deciding genes' levels in every cluster, kept in the evidence so that a plot needs no cells."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, zip_longest
@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from schilda.graph.knowledge import load_graph
 from schilda.result.history import corrections_in
 from schilda.result.result import Result
 
-GENES_PER_CLUSTER = 4
+GENES_PER_CLUSTER = 7
+CANONICAL_PER_CLUSTER = 3
 # With a fixed number of genes, a result grows in step with its clusters, not with their square.
 MOST_GENES = 240
 
@@ -21,10 +23,30 @@ def deciding_genes(supporting: Sequence[str], second: Sequence[str], markers: Se
     return list(dict.fromkeys(filter(None, chain(turns, markers))))
 
 
-def deciding_genes_of(facts: Mapping[str, Any]) -> list[str]:
-    """`deciding_genes`, from a cluster's evidence."""
-    first, second = ([each["gene"] for each in facts[kind]] for kind in ("supporting", "second_supporting"))
-    return deciding_genes(first, second, facts["markers"])
+def plotted_genes(canonical: Sequence[str], deciding: Sequence[str]) -> list[str]:
+    """The two kinds taking turns, so that a plot with little room still shows both."""
+    return deciding_genes(canonical, [gene for gene in deciding if gene not in canonical], ())
+
+
+def plotted_genes_of(facts: Mapping[str, Any]) -> list[str]:
+    """`plotted_genes`, from a cluster's evidence."""
+    canonical, first, second = (
+        gene_names(facts, kind) for kind in ("canonical", "supporting", "second_supporting")
+    )
+    return plotted_genes(canonical, deciding_genes(first, second, facts["markers"]))
+
+
+def gene_names(facts: Mapping[str, Any], kind: str) -> list[str]:
+    """Results of early releases have no canonical markers."""
+    return [each["gene"] for each in facts.get(kind) or ()]
+
+
+def columns_by_symbol(measured: Sequence[str], species: str) -> dict[str, str]:
+    """A matrix's gene names under themselves and their symbols, since results show symbols in place of ids."""
+    genes = load_graph().genes
+    found = genes.resolve(measured, species)
+    columns = dict(zip(genes.symbols(found[found >= 0]), np.array(measured, object)[found >= 0], strict=True))
+    return columns | {gene: gene for gene in measured}
 
 
 def choose_genes(deciding: Iterable[Sequence[str]], each: int, most: int) -> list[str]:

@@ -1,7 +1,7 @@
 """One cluster's evidence, put into words."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,7 +38,7 @@ class Explanation:
         name = row["cell_type"] + (f" ({row['cl_id']})" if row["cl_id"] else "")
         if row["second_cell_type"]:
             name += f" with {row['second_cell_type']}"
-        confidence = f", confidence {row['confidence']:.2f}" if row["confidence"] else ""
+        confidence = f", confidence {two_places(row['confidence'])}" if row["confidence"] else ""
         return f"Cluster {row['cluster']}: {name}, {row['status']}{confidence}"
 
     def sections(self) -> Iterator[tuple[str, str]]:
@@ -47,23 +47,27 @@ class Explanation:
         sections = {
             "Reason": row["reason"],
             "State": row["state"],
+            "Only in": row.get("only_sample"),
+            "Note": row.get("note"),
             "Decided by": row["decided_by"] != "graph" and row["decided_by"],
             "Named": row["free_text"],
             "Reasoning": facts["reasoning"],
             "Ontology": " > ".join(step["name"] for step in facts["path"]),
+            "Canonical": _genes(facts.get("canonical") or ()),
             "Supporting": _genes(facts["supporting"]),
             "Second type": _genes(facts["second_supporting"]),
             "Against": _genes(facts["against"]),
             "Missing": _genes(facts["missing"]),
             "Unexplained": _genes(facts["unexplained"]),
-            "Sets it apart": facts["differs"],
+            "In general": facts["differs"],
             "Pathways": "; ".join(
                 f"{each['name']} ({', '.join(each['genes'])})" for each in facts["pathways"]
             ),
             "AUCell": "; ".join(f"{each['name']} (z = {each['z']:.1f})" for each in facts["activity"]),
             "Co-expressed": ", ".join("/".join(pair) for pair in facts["coexpressed"]),
             "Lineages": _ranked(facts["lineages"]),
-            "Runners-up": _ranked(facts["runners_up"]),
+            "Runner-up": row["runner_up"],
+            "Other terms": _ranked(facts["runners_up"]),
             "Citations": "; ".join(
                 f"{each['gene']} PMID {', '.join(each['pmids'])}" for each in facts["citations"]
             ),
@@ -72,7 +76,12 @@ class Explanation:
         return ((title, str(text)) for title, text in sections.items() if text)
 
 
-def _genes(genes: list[dict[str, Any]]) -> str:
+def two_places(probability: float) -> str:
+    """Rounded down, so that a confidence just short of a status's threshold never reads as the threshold."""
+    return f"{round(probability * 1000) // 10 / 100:.2f}"
+
+
+def _genes(genes: Iterable[dict[str, Any]]) -> str:
     return ", ".join(
         each["gene"] if each["detected"] is None else f"{each['gene']} ({each['detected']:.0%} of cells)"
         for each in genes

@@ -13,7 +13,7 @@ from schilda.graph.knowledge import load_graph
 from schilda.graph.ontology import Ontology
 from schilda.result.columns import UNKNOWN as UNKNOWN
 from schilda.result.columns import Row as Row
-from schilda.result.explanation import Explanation
+from schilda.result.explanation import Explanation, two_places
 from schilda.result.history import renamed_corrections
 from schilda.result.labels import GeneRanking, by_marker_rank, with_labels
 from schilda.result.samples import composition, only_samples, renamed_samples, stored_samples
@@ -169,7 +169,7 @@ class Result:
             row["label"],
             f"{label} ({row['state']})" if row["state"] else label,
             row["cl_id"] or "",
-            "" if row["cell_type"] == UNKNOWN or row["confidence"] is None else f"{row['confidence']:.2f}",
+            "" if row["cell_type"] == UNKNOWN or row["confidence"] is None else two_places(row["confidence"]),
             row["status"] + (f", only in {row['only_sample']}" if row.get("only_sample") else ""),
             row["reason"] or genes,
         )
@@ -180,7 +180,7 @@ class Result:
 
     def _repr_html_(self) -> str:
         columns = ["cluster", "label", "cell_type", "cl_id", "confidence", "status", "supporting_genes"]
-        return str(self.table[columns].to_html(index=False, na_rep="", float_format="{:.2f}".format))
+        return str(self.table[columns].to_html(index=False, na_rep="", float_format=two_places))
 
 
 def check_format(version: Any) -> None:

@@ -12,7 +12,7 @@ from schilda.errors import InputError, listed
 from schilda.graph.knowledge import load_graph
 from schilda.result.changes import check_key, is_merged
 from schilda.result.container import Container
-from schilda.result.dots import deciding_genes_of, read_levels, stored_levels
+from schilda.result.dots import columns_by_symbol, plotted_genes_of, read_levels, stored_levels
 from schilda.result.history import USER, corrections_in, with_corrections
 from schilda.result.levels import cell_columns
 from schilda.result.result import Result, labelled, tidy, with_samples
@@ -113,13 +113,9 @@ def with_dots(result: Result, detection: pd.DataFrame | None, expression: pd.Dat
     """With the deciding genes' levels in every cluster, which neither run measured."""
     if detection is None or expression is None:
         return result
-    genes, measured = load_graph().genes, list(detection.columns)
-    found = genes.resolve(measured, result.provenance["species"])
-    # Results show symbols where the matrix has ids.
-    columns = dict(zip(genes.symbols(found[found >= 0]), np.array(measured, object)[found >= 0], strict=True))
-    columns |= {gene: gene for gene in measured}
+    columns = columns_by_symbol(list(detection.columns), result.provenance["species"])
     deciding = {
-        cluster: [gene for gene in deciding_genes_of(facts) if gene in columns]
+        cluster: [gene for gene in plotted_genes_of(facts) if gene in columns]
         for cluster, facts in result.evidence.items()
     }
     dots = stored_levels(deciding, columns, detection, expression)

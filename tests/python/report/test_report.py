@@ -4,16 +4,20 @@ import json
 import re
 import subprocess
 import sys
-from xml.etree import ElementTree
+import zlib
 
 import numpy as np
+import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from matplotlib.colors import to_hex
 
 import schilda
 from schilda.api.report import plot_layout
-from schilda.report.embedding import Embedding
-from schilda.report.labels import MOST_DRAWN
-from tests.python.support.report_samples import HOSTILE, NAMES, hostile_result
+from schilda.report.labels import MOST_DRAWN, shortened_apart
+from schilda.result.dots import read_levels
+from tests.python.support.report_samples import HOSTILE, NAMES, demo_cells, hostile_result, page_data
 from tests.python.support.textbook import BLOOD, FORMATS, MARKERS, blood_cells
 
 PLOTS = [schilda.plot_dots, schilda.plot_candidates, schilda.plot_ontology]
@@ -36,39 +40,97 @@ def page_of(x, folder, **options):
     return (folder / "report.html").read_text(encoding="utf-8")
 
 
-def drawn_text(page):
-    pictures = map(base64.b64decode, re.findall(r'base64,([^"]+)"', page))
-    return " ".join(text for svg in pictures for text in ElementTree.fromstring(svg).itertext())
+def unpacked(text, kind="<u2"):
+    return np.frombuffer(base64.b64decode(text), kind)
 
 
 def test_the_embedding_is_the_umap_unless_another_is_named(cells, tmp_path):
-    assert "X_umap, 58 cells" in drawn_text(page_of(cells, tmp_path))
-    assert "X_pca, 58 cells" in drawn_text(page_of(cells, tmp_path, embedding="X_pca"))
-    assert "Embedding" not in page_of(schilda.results(cells), tmp_path)
+    for options, name in (({}, "X_umap"), ({"embedding": "X_pca"}, "X_pca")):
+        embedding = page_data(page_of(cells, tmp_path, **options))["embedding"]
+        assert (embedding["name"], embedding["n_cells"]) == (name, 58)
+    assert page_data(page_of(schilda.results(cells), tmp_path))["embedding"] is None
 
 
-def test_each_cell_has_its_labels_colour():
-    from matplotlib.colors import to_rgba
+def test_each_drawn_cell_has_its_own_cluster_sample_and_gene_levels(tmp_path):
+    cells = blood_cells()
+    cells.obs["donor"] = np.resize(list("ab"), 60)
+    cells.obsm["X_umap"] = np.column_stack([np.arange(60.0), np.zeros(60)])
+    result = schilda.annotate(cells, groupby="cluster", sample="donor")
+    embedding = page_data(page_of(cells, tmp_path))["embedding"]
+    drawn = cells[np.rint(unpacked(embedding["x"]) / 65535 * 59).astype(int)]
+    assert result.table.cluster[unpacked(embedding["cluster"])].tolist() == drawn.obs.cluster.tolist()
+    assert np.take(embedding["samples"], unpacked(embedding["sample"])).tolist() == drawn.obs.donor.tolist()
+    logs = np.log1p(drawn.to_df().div(drawn.to_df().sum(axis=1), axis=0) * 10_000)
+    assert len(embedding["genes"]) > 12
+    for gene in embedding["genes"]:
+        steps = np.frombuffer(zlib.decompress(base64.b64decode(gene["levels"])), np.uint8)
+        assert ((steps > 0) == (logs[gene["gene"]] > 0)).all()
+        np.testing.assert_allclose(steps / 15 * gene["highest"], logs[gene["gene"]], atol=0.75)
 
-    rows = [{"cluster": "a", "cell_type": "$\\x$"}, {"cluster": "b", "cell_type": "B cell"}]
-    figure = Embedding.chosen({"umap": np.array([[0, 0], [0, 1], [9, 9]])}, list("aab"), None).draw(rows)
-    figure.draw_without_rendering()
-    legend, points = figure.axes[0].get_legend(), figure.axes[0].collections[0]
-    keys = {
-        to_rgba(key.get_color()): text.get_text()
-        for key, text in zip(legend.get_lines(), legend.texts, strict=True)
-    }
-    shown = {
-        (x, keys[tuple(colour)])
-        for (x, _), colour in zip(points.get_offsets(), points.get_facecolors(), strict=True)
-    }
-    assert shown == {(0, "$\\x$"), (9, "B cell")}
+
+def test_a_sample_of_many_cells_keeps_a_rare_cluster(tmp_path, monkeypatch):
+    monkeypatch.setattr("schilda.report.embedding.MOST_CELLS", 150)
+    cells = blood_cells(size=400)[:805].copy()
+    cells.obsm["X_umap"] = np.random.default_rng(0).normal(size=(805, 2))
+    result = schilda.annotate(cells, groupby="cluster")
+    drawn = result.table.cluster[unpacked(page_data(page_of(cells, tmp_path))["embedding"]["cluster"])]
+    assert (len(drawn), (drawn == "monocyte").sum()) == (150, 5)
+
+
+def test_without_expression_the_embedding_is_still_drawn(cells, tmp_path, caplog):
+    scaled = cells.copy()
+    scaled.X = scaled.X.toarray() - 1
+    assert page_data(page_of(scaled, tmp_path))["embedding"]["genes"] == []
+    assert "cannot be coloured by gene" in caplog.text
+    assert plot_layout(scaled, "dots")["table"].gene.nunique() > 9
+
+
+@pytest.mark.parametrize("logged", [False, True])
+def test_given_genes_are_read_from_the_cells(logged, caplog):
+    cells = blood_cells()
+    normalised = cells.to_df().div(cells.to_df().sum(axis=1), axis=0) * 10_000
+    cells.X = np.log1p(normalised.to_numpy()) if logged else cells.X
+    result = schilda.annotate(cells, groupby="cluster")
+    unheld = [gene for gene in cells.var_names if gene not in read_levels(result, "mean")]
+    genes = [unheld[-1], "MS4A1", unheld[0]]
+    table = plot_layout(cells, "dots", genes=[*genes, "NOGENE"])["table"]
+    assert table.gene.cat.categories.tolist() == genes
+    assert "no gene 'NOGENE'" in caplog.text
+    for measure, values in {"detected": normalised > 0, "mean": normalised}.items():
+        means = values.groupby(cells.obs.cluster.astype(str)).mean()
+        expected = [means.loc[row.cluster, row.gene] for row in table.itertuples()]
+        np.testing.assert_allclose(table[measure], expected, atol=0.0051, rtol=1e-4)
+    with pytest.raises(schilda.InputError, match="Give the annotated cells"):
+        schilda.plot_dots(result, genes=unheld[0])
+
+
+def test_canonical_markers_are_drawn_in_bold_and_need_no_cells():
+    axes = schilda.plot_dots(schilda.results(demo_cells())).axes[0]
+    bold = {text.get_text() for text in axes.get_xticklabels() if text.get_fontweight() == "bold"}
+    assert {"INS", "GCG", "SST", "PPY", "PECAM1"} <= bold
+    assert len(bold) < len(axes.get_xticklabels())
+
+
+def test_the_composition_is_each_samples_share_of_cells(tmp_path):
+    cells = demo_cells(sample="donor")
+    shares = pd.crosstab(cells.obs.hilda_label, cells.obs.donor, normalize="columns")
+    axes = schilda.plot_composition(cells).axes[0]
+    labels = [text.get_text() for text in axes.get_legend().get_texts()]
+    heights = [[bar.get_height() for bar in bars] for bars in axes.containers]
+    np.testing.assert_allclose(heights, shares.loc[labels, ["a", "b"]])
+    assert [to_hex(bars[0].get_facecolor()) for bars in axes.containers] == list(
+        cells.uns["hilda_label_colors"]
+    )
+    counts = pd.crosstab(cells.obs.donor, cells.obs.cluster).loc[:, schilda.results(cells).table.cluster]
+    assert [
+        each["cells"] for each in page_data(page_of(cells, tmp_path))["composition"]
+    ] == counts.to_numpy().tolist()
 
 
 def test_dots_show_detection(cells):
     axes = schilda.plot_dots(cells).axes[0]
     genes = [label.get_text() for label in axes.get_xticklabels()]
-    clusters = [label.get_text().split(" · ")[1] for label in axes.get_yticklabels()]
+    clusters = [label.get_text().split(" · ")[-1] for label in axes.get_yticklabels()]
     shares = (cells.to_df() > 0).groupby(cells.obs.cluster.astype(object)).mean()
     expected = [shares.loc[clusters[int(y)], genes[int(x)]] for x, y in axes.collections[0].get_offsets()]
     sizes = axes.collections[0].get_sizes()
@@ -78,18 +140,100 @@ def test_dots_show_detection(cells):
 def test_marker_lists_give_ranks_and_say_so():
     layout = plot_layout(schilda.annotate(BLOOD), "dots")
     table = layout["table"]
-    assert len(table) == 12
+    assert len(table) == 15
     assert table["rank"].tolist() == [BLOOD[row.cluster].index(row.gene) + 1 for row in table.itertuples()]
     assert "rank" in layout["note"]
 
 
-def test_candidates_are_the_evidences():
-    result = schilda.annotate(BLOOD)
-    table, facts = plot_layout(result, "candidates", "monocyte")["table"], result.evidence["monocyte"]
-    assert table.probability.tolist() == [
-        facts["probability"],
-        *(each["probability"] for each in facts["runners_up"][:2]),
+def test_the_row_the_card_and_the_plot_agree(tmp_path):
+    result = schilda.results(demo_cells())
+    page, plotted = (
+        page_of(result, tmp_path),
+        plot_layout(result, "candidates")["table"].set_index(["cluster", "place"]),
+    )
+    assert result.table.runner_up.notna().sum() > 1
+    for row in result.table.itertuples():
+        card = re.search(f'<article id="cluster-{row.cluster}".*?</article>', page, re.S)[0]
+        line = re.search(f'<tr id="row-{row.cluster}".*?</tr>', page, re.S)[0]
+        (shown,) = {re.search(r'class="bar".*?></span>([\d.]+)', part)[1] for part in (card, line)}
+        assert 0 <= round(row.confidence - float(shown), 3) < 0.01
+        assert plotted.text[row.cluster, "Label"].startswith(shown)
+        assert plotted.probability[row.cluster, "Label"] == row.confidence
+        if row.runner_up:
+            score = f"{plotted.probability[row.cluster, 'Runner-up']:.2f}"
+            assert row.runner_up in line
+            assert re.search(
+                f'Runner-up</a></dt>\\s*<dd>[^/]*{row.runner_up} <span class="note">{score}<', card
+            )
+
+
+def test_a_confidence_short_of_the_threshold_is_not_shown_as_the_threshold(tmp_path):
+    stored = schilda.annotate(BLOOD).to_dict()
+    stored["table"][0] |= {"confidence": 0.829, "status": "uncertain"}
+    result = schilda.Result.from_dict(stored)
+    assert "</span>0.82<" in page_of(result, tmp_path)
+    assert all(
+        "0.82" in str(text) and "0.83" not in str(text) for text in (result, result.explain("T").headline())
+    )
+
+
+@pytest.mark.parametrize(
+    ("failures", "sentence"),
+    [
+        (3, "every request to it failed"),
+        (1, "label of 2 clusters. The requests for 1 cluster failed"),
+        (0, "label of 3 clusters."),
+    ],
+)
+def test_the_methods_say_what_became_of_the_models_requests(failures, sentence, tmp_path):
+    stored = schilda.annotate(BLOOD).to_dict()
+    stored["provenance"]["llm"] = {"model": "a model"}
+    for place, row in enumerate(stored["table"]):
+        row |= {"status": "failed"} if place < failures else {"decided_by": "a model"}
+    reviewed = schilda.correct(schilda.Result.from_dict(stored), {"T": "mast cell"})
+    assert sentence in page_of(reviewed, tmp_path)
+
+
+def test_the_methods_cite_their_sources_and_name_no_slot(cells, tmp_path):
+    page = page_of(cells, tmp_path)
+    paragraph = re.search('<p id="paragraph">(.*?)</p>', page)[1]
+    assert all(text in paragraph for text in ("rank-sum test", "(Li et al., 2026)", "(release 20"))
+    assert " X" not in paragraph
+    assert "doi:10.1371/journal.pcbi.1014291" in page
+
+
+def test_every_status_and_heading_of_the_evidence_is_defined(tmp_path):
+    page = page_of(demo_cells(), tmp_path)
+    cards = "".join(re.findall("<article.*?</article>", page, re.S))
+    used = {*re.findall(r"<dt>(?:<a .*?>)?([^<]+)", cards), *re.findall(r'class="status (\w+)"', cards)}
+    assert {"Supporting", "In general", "Unexplained", "confident"} <= used
+    assert used - set(re.findall('id="term-(.*?)"', page)) <= {"Cell type", "Reason", "Markers"}
+
+
+def test_the_title_names_the_data_set(cells, tmp_path):
+    def title(x, name="report.html", **options):
+        schilda.write_report(x, tmp_path / name, **options)
+        return re.search("<title>(.*): cell types", (tmp_path / name).read_text(encoding="utf-8"))[1]
+
+    named = cells.copy()
+    named.write_h5ad(tmp_path / "donor7.h5ad")
+    named.uns["title"] = "An atlas"
+    found = [
+        title(cells),
+        title(cells, "day3.html"),
+        title(tmp_path / "donor7.h5ad"),
+        title(named),
+        title(named, title="Mine"),
     ]
+    assert found == ["Human cells", "day3", "donor7", "An atlas", "Mine"]
+
+
+@settings(derandomize=True, max_examples=60, deadline=None, database=None)
+@given(st.lists(st.text("ab \x01…", max_size=4), unique=True, min_size=1, max_size=6), st.integers(0, 40))
+def test_names_stay_distinct_when_shortened(middles, length):
+    names = shortened_apart(["x" * length + middle + "y" * length for middle in middles], 20)
+    assert len(set(names)) == len(middles)
+    assert max(map(len, names)) <= len(" [1]") + 20
 
 
 def test_each_branch_of_the_tree_is_in_the_ontology():
@@ -106,14 +250,14 @@ def test_each_branch_of_the_tree_is_in_the_ontology():
 
 def test_hostile_text_stays_text(tmp_path):
     page = page_of(hostile_result(), tmp_path)
-    assert (page.count("<script"), page.count("</script"), page.count("<img src=x"), page.count("<b>")) == (
-        1,
-        1,
+    assert (page.count("<script"), page.count("</script"), page.count("<img src=x"), page.count("<b>$")) == (
+        2,
+        2,
         0,
         0,
     )
     assert all(text in html.unescape(page) for text in (HOSTILE, *NAMES))
-    assert all(text in drawn_text(page) for text in (*NAMES[:4], "細胞", "<b>$\\y$</script>"))
+    assert [each["name"] for each in page_data(page)["clusters"]] == [*NAMES, "10"]
 
 
 @pytest.mark.parametrize("plot", PLOTS)
@@ -146,9 +290,9 @@ def test_corrected_clusters_have_no_score_and_keep_their_dots(cells, tmp_path):
     assert (label.text, np.isnan(label.probability)) == ("plasma cell (corrected)", True)
     page = page_of(result, tmp_path)
     assert "2 corrected" in page
-    assert "The user then set the label of 2 clusters." in page
-    assert "plasma cell · B*" in drawn_text(page)
-    assert not re.search(r"\b(nan|None)\b", re.sub(r'base64,[^"]+', "", page))
+    assert "the label was corrected for 2 clusters." in page
+    assert "plasma cell · B*" in plot_layout(result, "ontology")["table"].text.tolist()
+    assert not re.search(r"\b(nan|None)\b", page.partition("<script")[0])
 
 
 def test_a_confirmed_cluster_is_not_shown_as_corrected(tmp_path):
@@ -157,7 +301,7 @@ def test_a_confirmed_cluster_is_not_shown_as_corrected(tmp_path):
     assert plot_layout(result, "candidates")["table"].equals(plot_layout(before, "candidates")["table"])
     page = page_of(result, tmp_path)
     assert "1 confirmed" in page
-    assert "The user confirmed the label of 1 cluster." in page
+    assert "the label was confirmed for 1 cluster." in page
 
 
 def test_a_cluster_that_was_unknown_takes_its_place_in_the_tree(tmp_path):
@@ -176,6 +320,11 @@ def test_a_cluster_that_was_unknown_takes_its_place_in_the_tree(tmp_path):
         (lambda x: schilda.write_report(x, "report.html", key="fine"), "no result under"),
         (lambda x: schilda.write_report("markers.csv", "report.html"), "holds no evidence"),
         (lambda x: schilda.write_report("none.json", "report.html"), "no file none.json"),
+        (lambda x: schilda.write_report({"T": ["CD3D"]}, "report.html"), "holds no evidence"),
+        (lambda x: schilda.write_report(x, "report.html", title=3), "title is 3"),
+        (lambda x: schilda.plot_composition(x), "no samples"),
+        (lambda x: schilda.plot_dots(x, genes=[]), "1 to 500 genes"),
+        (lambda x: schilda.plot_dots(x, genes="NOGENE"), "no gene 'NOGENE'"),
         (lambda x: schilda.plot_dots(x, clusters=[7]), "no cluster '7'"),
     ],
 )
@@ -191,9 +340,11 @@ def test_both_commands_write_the_same_page(cells, tmp_path):
     for line in ("annotate cells.h5ad --groupby cluster --report a.html", "report cells.h5ad -o b.html"):
         subprocess.run([sys.executable, "-m", "schilda", *line.split()], cwd=tmp_path, check=True)
     assert (tmp_path / "a.html").read_bytes() == (tmp_path / "b.html").read_bytes()
-    assert b"Embedding" in (tmp_path / "a.html").read_bytes()
+    assert b"<canvas" in (tmp_path / "a.html").read_bytes()
 
 
-def test_a_stored_result_needs_no_graph(tmp_path):
+def test_a_result_of_the_first_format_is_reported_and_plotted(tmp_path):
+    for plot in PLOTS:
+        assert plot(FORMATS / "result-1.json")._repr_png_().startswith(b"\x89PNG")
     version = json.loads((FORMATS / "result-1.json").read_text())["provenance"]["graph"]["version"]
     assert f"(version {version})" in page_of(FORMATS / "result-1.json", tmp_path)

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 
 import schilda
-from schilda.result.dots import MOST_GENES, deciding_genes, read_levels, stored_levels
+from schilda.result.dots import GENES_PER_CLUSTER, MOST_GENES, deciding_genes, read_levels, stored_levels
 from tests.python.support.textbook import blood_cells
 
 
@@ -16,7 +16,7 @@ def test_stored_levels_are_those_of_the_cells(tmp_path):
     normalised = counts.astype(float).div(counts.sum(axis=1), axis=0) * 10_000
     for measure, values in {"detected": counts > 0, "mean": normalised}.items():
         stored = read_levels(result, measure)
-        assert stored.shape == (3, 12)
+        assert stored.shape == (3, 3 * GENES_PER_CLUSTER)
         expected = values.groupby(clusters).mean().loc[stored.index, stored.columns]
         np.testing.assert_allclose(stored, expected, atol=0.0051, rtol=1e-5)
 

@@ -7,7 +7,7 @@ def test_every_kind_of_reason_is_given():
     genes = [*MARKERS["T"][1:], "FOO1X"]
     explanation = annotate({"a": genes}).explain("a")
     sections = dict(explanation.sections())
-    assert {"Pathways", "Citations", "Runners-up"} <= set(sections)
+    assert {"Pathways", "Citations", "Other terms"} <= set(sections)
     assert set(sections["Supporting"].split(", ")) <= set(genes)
     assert "CD3D" in sections["Missing"]
     assert sections["Unresolved"] == "FOO1X"

@@ -1,6 +1,12 @@
 """Results for the tests of the report and the plots."""
 
 import json
+import re
+from pathlib import Path
+
+import anndata
+import numpy as np
+import pandas as pd
 
 import schilda
 from tests.python.support.textbook import MARKERS
@@ -22,3 +28,16 @@ def hostile_result():
     }
     stored["provenance"]["llm"] = {"model": HOSTILE}
     return schilda.Result.from_dict(stored)
+
+
+def demo_cells(**options):
+    """The demo's 282 real cells in 9 numbered clusters, annotated."""
+    cells = anndata.read_h5ad(Path(schilda.__file__).parent / "data" / "pancreas.h5ad")
+    cells.obs["donor"] = pd.Categorical(np.resize(["a", "b", "b"], cells.n_obs))
+    schilda.annotate(cells, groupby="cluster", tissue="pancreas", **options)
+    return cells
+
+
+def page_data(page):
+    """What the page's script is given."""
+    return json.loads(re.search(r'<script id="data" type="application/json">(.*?)</script>', page)[1])
