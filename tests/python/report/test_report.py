@@ -160,7 +160,9 @@ def test_the_row_the_card_and_the_plot_agree(tmp_path):
         assert plotted.text[row.cluster, "Label"].startswith(shown)
         assert plotted.probability[row.cluster, "Label"] == row.confidence
         if row.runner_up:
-            score = f"{plotted.probability[row.cluster, 'Runner-up']:.2f}"
+            score = (
+                plotted.text[row.cluster, "Runner-up"].replace("\n", " ").removesuffix(row.runner_up).strip()
+            )
             assert row.runner_up in line
             assert re.search(
                 f'Runner-up</a></dt>\\s*<dd>[^/]*{row.runner_up} <span class="note">{score}<', card
