@@ -16,9 +16,12 @@ from schilda.io.tables.table_files import is_row_names, name_key
 logger = logging.getLogger(__name__)
 
 _CLUSTER_NAME = re.compile(
-    r"^(?!n(um|o|umber)?(of)?clusters|.*(size|count|ncells))"
-    r".*(clust|ident|cell(type|class|state|group|name)|subtype|subclass|leiden|louvain|snnres|population)"
+    r"^(?!n(um|o|umber)?(of)?clusters|.*(size|count|ncells|identifier|gene|ortho))"
+    r".*(clust|ident|cell(type|class|state|group|name)|subtype|subclass|leiden|louvain|snnres|population"
+    r"|subset|lineage|contrast|comparison)"
 )
+# These may also name kinds of genes, so they count only where their rows stand together.
+_VAGUE_NAME = re.compile(r"annot|label|^type$|group")
 _DATA_SET_NAME = re.compile(r"sample|tissue|organ|dataset|study|condition|resolution|species|donor|origident")
 # Columns that sort genes into kinds.
 _GENE_KIND_NAME = re.compile(
@@ -69,6 +72,11 @@ def inferred_clusters(
     """For a table with no usual name for clusters: their column, and each row's. None for a single cluster."""
     dividing = _dividing(groupings)
     named = [at for at in dividing if _CLUSTER_NAME.match(name_key(sheet.header[at]))]
+    named += [
+        at
+        for at, each in dividing.items()
+        if _VAGUE_NAME.search(name_key(sheet.header[at])) and _is_in_runs(each)
+    ]
     if holds_joined_genes(sheet, layout.columns["gene"][0]) and len(genes.codes) > 1:
         rows = np.arange(len(genes.codes), dtype=np.int32)
         fitting = named or [at for at, each in dividing.items() if len(each.names) == len(rows)]
@@ -79,7 +87,7 @@ def inferred_clusters(
     recur = len(sheet.header) > 1 and _genes_recur(genes, np.zeros(len(genes.codes), int))
     small = {at: each for at, each in dividing.items() if 2 * len(each.names) <= len(genes.codes)}
     separating = [at for at, each in small.items() if recur and not _genes_recur(genes, each.codes)]
-    if fitting := named or separating:
+    if fitting := [at for at in named if at in small or len(sheet.header) == 2] or separating:
         column = min(fitting, key=lambda at: (at not in separating, len(dividing[at].names)))
         logger.info("Taking the column %r of %s for the clusters.", sheet.header[column], sheet.source)
         return column, groupings[column]
@@ -93,6 +101,12 @@ def inferred_clusters(
         raise InputError(
             f"Genes recur in {sheet.source}, as if it held several clusters, but none of its columns, "
             f"{listed(sheet.header)}, tells them apart. Add a column called cluster."
+        )
+    if small:
+        name = sheet.header[next(iter(small))]
+        advice = naming_advice(layout.chosen | {"cluster": name})
+        logger.warning(
+            "%s is read as one cluster. Does its column %r hold clusters? %s", sheet.source, name, advice
         )
     return None, None
 

@@ -5,8 +5,9 @@ import re
 import numpy as np
 
 from schilda.errors import InputError, listed
+from schilda.io.markers.gene_lists import holds_joined_genes
 from schilda.io.tables.sheets import Sheet
-from schilda.io.tables.table_cells import Labels
+from schilda.io.tables.table_cells import Labels, has_fractions
 from schilda.io.tables.table_files import name_key
 
 _NAME = re.compile(
@@ -26,14 +27,19 @@ _YES = re.compile(r"\+?1|true|yes|high(er)?", re.I)
 _NO = re.compile(r"false|low(er)?", re.I)
 
 
-def is_direction(sheet: Sheet, column: int) -> bool:
-    """By its name, or by its first values. A dash alone is as often an empty cell, and with + a strand."""
+def is_direction(sheet: Sheet, column: int, *, in_words: bool) -> bool:
+    """By its name, or by its first values. A dash alone is as often an empty cell, and with + a strand.
+
+    in_words: whether "up" or "down" must be written. Beside statistics, + may mark any kind of gene.
+    """
     words = set(sheet.sampled(column))
     key = name_key(sheet.header[column])
     if _NAME.fullmatch(key):
-        return bool(words) and not any("." in word and word[-1].isdigit() for word in words)
+        return bool(words) and not has_fractions(words) and not holds_joined_genes(sheet, column)
     signed = {word for word in words if _UP.fullmatch(word) or _DOWN.fullmatch(word)}
     rest_fit = all(word == "1" or _NEITHER.fullmatch(word) for word in words - signed)
+    if in_words and not any(word.lower().startswith(("up", "down")) for word in signed):
+        return False
     return bool(signed - {"-"}) and rest_fit and key != "strand"
 
 

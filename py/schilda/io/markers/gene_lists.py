@@ -68,12 +68,15 @@ def unlabelled_lists(sheet: Sheet, *, cluster: int | None, rank: int | None, nam
 
 
 def holds_joined_genes(sheet: Sheet, column: int) -> bool:
-    """Whether most of a column's cells are whole lists."""
+    """Whether a column's cells are whole lists, though many may be of one gene."""
+
+    def is_list(cell: str) -> bool:
+        genes = [] if cell.isalnum() else _split(cell)
+        sure = sum(bool(_UNLIKE_A_WORD.match(gene) or _SMALL_LETTER_SYMBOL.match(gene)) for gene in genes)
+        return len(genes) > 1 and (2 * sure > len(genes) or (_is_genes(cell) and not cell.islower()))
+
     cells = sheet.sampled(column)
-    lists = [cell for cell in cells if not cell.isalnum() and len(_split(cell)) > 1]
-    genes = [gene for cell in lists for gene in _split(cell)]
-    like_genes = sum(bool(_UNLIKE_A_WORD.match(gene) or _SMALL_LETTER_SYMBOL.match(gene)) for gene in genes)
-    return 2 * len(lists) > len(cells) and 2 * like_genes > len(genes)
+    return 4 * sum(map(is_list, cells)) > len(cells)
 
 
 def is_heading(cell: str) -> bool:

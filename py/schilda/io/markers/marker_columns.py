@@ -55,6 +55,7 @@ class LongLayout:
 
     def unused(self, sheet: Sheet) -> list[int]:
         used = {at for positions in self.columns.values() for at in positions}
+        used.update(at for each in (self.wide.groups.values() if self.wide else ()) for at in each.values())
         return [at for at in range(len(sheet.header)) if at not in used]
 
 
@@ -93,7 +94,9 @@ def long_layout(sheet: Sheet, chosen: Mapping[str, str]) -> LongLayout:
         elif len(joined := [at for at in layout.unused(sheet) if _is_headed_list(sheet, at)]) == 1:
             columns["gene"] = joined
     if "direction" not in columns and not layout.wide and len(sheet.header) > 1:
-        directions = [at for at in layout.unused(sheet) if is_direction(sheet, at)]
+        directions = [
+            at for at in layout.unused(sheet) if is_direction(sheet, at, in_words=bool(layout.statistics))
+        ]
         columns |= {"direction": directions[:1]} if directions else {}
     return layout
 
@@ -120,6 +123,9 @@ def _with_repeated_statistics(sheet: Sheet, layout: LongLayout) -> LongLayout:
     wide = None if layout.form.name else wide_layout(sheet.header, layout.chosen)
     if wide is None:
         return layout
+    for name, columns in wide.groups.items():
+        if name in sheet.header:  # A cluster's genes may be headed by its name alone.
+            columns.setdefault("gene", sheet.header.index(name))
     taken = {at for each in wide.groups.values() for at in each.values()}
     outside = {role: at for role, at in layout.columns.items() if taken.isdisjoint(at)}
     if outside.keys() & {"log2fc", "fold_change", "score", "auc"}:

@@ -47,6 +47,7 @@ def sheet_markers(
 
 def _table_markers(sheet: Sheet, layout: LongLayout, name: str | None, pool: bool) -> Markers:
     if layout.wide:
+        _check_direction(sheet, layout)
         return ranked_markers(_wide_rows(sheet, layout, layout.wide))
     _check_not_a_matrix(sheet, layout)
     if "gene" in layout.columns:
@@ -179,10 +180,14 @@ def _check_not_a_matrix(sheet: Sheet, layout: LongLayout) -> None:
 
 def _check_direction(sheet: Sheet, layout: LongLayout) -> None:
     """A fold change under an unknown name would let down-regulated genes pass as markers."""
-    if not DIRECTED.isdisjoint(layout.columns) or "direction" in layout.columns or "p" in layout.chosen:
+    roles = set(layout.columns).union(*(layout.wide.groups.values() if layout.wide else ()))
+    if not DIRECTED.isdisjoint(roles) or "direction" in roles or "p" in layout.chosen:
         return
     if fractions := [at for at in layout.unused(sheet) if has_fractions(sheet.sampled(at))]:
         advice = naming_advice(layout.chosen | likely_statistics(sheet, fractions))
+        if len(fractions) > 1 and "cluster" not in roles and not layout.wide:
+            example = f"{sheet.header[fractions[0]]}_log2fc"
+            advice = f"If each column is one cluster's, rename them, as in {example!r}. Otherwise: {advice}"
         raise InputError(
             f"{sheet.source} has numbers in {listed(sheet.header[at] for at in fractions)} but no fold change "
             f"under a known name, so up-regulated genes cannot be told from the rest. {advice} To use the genes "

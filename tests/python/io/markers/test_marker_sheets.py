@@ -141,6 +141,8 @@ def test_wide_statistics(held, pattern):
 
 def test_a_wide_tables_other_clusters_stay(held):
     table = wide("{cluster}_{statistic}", {"fc": "effect", "p": "padj"})
+    with pytest.raises(InputError, match='"log2fc": "0_effect"'):
+        read_markers(held(table))
     assert read_markers(held(table), columns={"log2fc": "1_effect"}).genes == PLANTED
     table = wide("{cluster} {statistic}", {"fc": "Log2 Fold Change", "p": "P-Value"}).drop(
         columns="1 P-Value"
@@ -249,6 +251,31 @@ def test_a_column_for_each_cluster_is_never_cut_down_to_one(held):
     assert read_markers(held(pd.DataFrame(lists).assign(Remarks="seen twice"))).genes == lists
     with pytest.raises(InputError, match="remove the columns 'who'"):
         read_markers(held(pd.DataFrame(lists).assign(who="seen twice")))
+
+
+def test_clusters_in_no_order_and_lists_of_one_gene(held, caplog):
+    mixed = LISTS.sort_values("gene")
+    assert len(read_markers(held(mixed.rename(columns={"cluster": "Subset"}))).genes) == 3
+    read_markers(held(mixed.rename(columns={"cluster": "k"})))
+    assert "Does its column 'k' hold clusters?" in caplog.text
+    table = pd.DataFrame({"Name": ["Beta", "Delta", "Alpha"], "Genes": ["Iapp", "Sst", "Gcg, Ttr"]})
+    assert read_markers(held(table)).genes == {"Beta": ["Iapp"], "Delta": ["Sst"], "Alpha": ["Gcg", "Ttr"]}
+
+
+def test_a_plus_beside_fold_changes_is_no_direction(held):
+    table = seurat_table()
+    assert read_markers(held(table.assign(surface=np.where(table.gene < "D", "+", "-")))).genes == PLANTED
+
+
+def test_genes_headed_by_their_cluster_beside_its_scores(held):
+    pairs = [
+        rows[["gene", "fc"]].set_axis([name, f"{name}_score"], axis=1)
+        for name, rows in EVERY.groupby("cluster")
+    ]
+    assert (
+        read_markers(held(pd.concat([each.reset_index(drop=True) for each in pairs], axis=1))).genes
+        == PLANTED
+    )
 
 
 def test_a_matrix_is_not_taken_for_one_list(held):
