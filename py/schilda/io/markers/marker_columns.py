@@ -123,9 +123,9 @@ def _with_repeated_statistics(sheet: Sheet, layout: LongLayout) -> LongLayout:
     wide = None if layout.form.name else wide_layout(sheet.header, layout.chosen)
     if wide is None:
         return layout
-    for name, columns in wide.groups.items():
+    for name, group in wide.groups.items():
         if name in sheet.header:  # A cluster's genes may be headed by its name alone.
-            columns.setdefault("gene", sheet.header.index(name))
+            group.setdefault("gene", sheet.header.index(name))
     taken = {at for each in wide.groups.values() for at in each.values()}
     outside = {role: at for role, at in layout.columns.items() if taken.isdisjoint(at)}
     if outside.keys() & {"log2fc", "fold_change", "score", "auc"}:

@@ -92,7 +92,8 @@ def _from_sheets(sheets: list[Sheet], read: Reader, score: HeaderScore) -> Marke
     scores = [score(sheet.header) for sheet in sheets]
     tables = [sheet.name for sheet, points in zip(sheets, scores, strict=True) if points > 1] or names
     advice = f"To read one sheet, set {arg.sheet} to one of {listed(tables, 30)}."
-    parts, left_out, errors = {}, [], []
+    parts: dict[str, Markers] = {}
+    left_out, errors = [], []
     for sheet, name, points in zip(sheets, names, scores, strict=True):
         is_cluster = (
             name != sheet.name or name.isdigit() or (isinstance(sheet, FrameSheet) and not sheet.sample)
