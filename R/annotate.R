@@ -13,7 +13,8 @@
 #' @param ... Options of the Python function `schilda.annotate()`, which holds
 #'   their defaults. The usual ones are:
 #'   * `tissue`: free text, such as `"PBMC"`. A prior, never a filter.
-#'   * `species`: `"human"` or `"mouse"`. Inferred when left out.
+#'   * `species`: `"human"`, `"mouse"`, `"rat"`, `"macaque"`, `"pig"`, `"dog"`,
+#'     `"cow"` or `"zebrafish"`. Inferred when left out.
 #'   * `markers`: an object's markers, in any form that `x` may take, if they
 #'     are already computed.
 #'   * `aucell`: an object's pathway activity, as an `aucellResults` object or

@@ -40,7 +40,8 @@ genes, or the path of a table.}
 their defaults. The usual ones are:
 \itemize{
 \item \code{tissue}: free text, such as \code{"PBMC"}. A prior, never a filter.
-\item \code{species}: \code{"human"} or \code{"mouse"}. Inferred when left out.
+\item \code{species}: \code{"human"}, \code{"mouse"}, \code{"rat"}, \code{"macaque"}, \code{"pig"}, \code{"dog"},
+\code{"cow"} or \code{"zebrafish"}. Inferred when left out.
 \item \code{markers}: an object's markers, in any form that \code{x} may take, if they
 are already computed.
 \item \code{aucell}: an object's pathway activity, as an \code{aucellResults} object or

@@ -98,7 +98,9 @@ test_that("a delayed assay is read once, in blocks, after a sample", {
         print = FALSE, where = package
     ))
     withr::defer(quietly(untrace("as_by_column", where = package)))
-    expect_identical(markers(DelayedArray::DelayedArray(wide)), expected)
+    # Dense, since a sparse one of this size fits in one block.
+    delayed <- DelayedArray::DelayedArray(as.matrix(wide))
+    expect_identical(markers(delayed), expected)
     expect_lt(max(seen$widths), ncol(wide) / 2)
     expect_identical(sum(seen$widths), ncol(wide) + 200L)
 })

@@ -129,7 +129,7 @@ test_that("integrated, antibody and peak assays are passed over", {
     SeuratObject::DefaultAssay(several) <- "integrated"
     expect_usual_labels(label(several))
     several@assays$originalexp <- NULL
-    expect_error(label(several), "no assay holds", class = "hilda_input_error")
+    expect_error(label(several), "no matrix hold", class = "hilda_input_error")
 })
 
 test_that("pbmc_small, with its 230 genes, is labelled", {
