@@ -3,7 +3,7 @@ BIN := .venv/bin
 # "all" adds R CMD check, lintr, Seurat 5 and a first use from a git URL.
 R_CHECKS ?= test
 
-.PHONY: demo test test-python test-r test-servers test-torch test-installs test-versions lint reference graph
+.PHONY: demo test test-python test-r test-servers test-torch test-installs test-versions test-windows test-wheels lint reference graph
 
 demo: .venv/installed
 	$(BIN)/schilda annotate py/schilda/data/pancreas.h5ad --groupby cluster --tissue pancreas --explain 0
@@ -30,6 +30,12 @@ test-installs: .venv/installed
 test-versions:
 	.ci/versions.sh oldest
 	.ci/versions.sh newest
+
+test-windows: .venv/installed
+	.ci/windows.sh
+
+test-wheels: .venv/installed
+	.ci/wheels.sh
 
 reference: .venv/installed
 	$(BIN)/python -m docs.reference

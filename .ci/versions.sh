@@ -3,6 +3,7 @@
 # Usage: .ci/versions.sh oldest|newest [PYTEST ARGUMENTS...]. The default is a few tests for each dependency.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+. .ci/uv.sh
 
 # Later releases are left out, so that a result changes with the checkout alone. Move both on together.
 released_before=2027-01-01
@@ -38,26 +39,17 @@ shift
 home=$HOME/.cache/schilda-ci/versions-$which
 python=$home/venv/bin/python
 
-# uv does not read pip's settings.
-share_pip_settings() {
-    local index=${PIP_INDEX_URL:-$(python3 -m pip config get global.index-url 2>/dev/null || true)}
-    local certificates=${PIP_CERT:-$(python3 -m pip config get global.cert 2>/dev/null || true)}
-    [[ -z $index ]] || export UV_DEFAULT_INDEX=${UV_DEFAULT_INDEX:-$index}
-    [[ -z $certificates ]] || export SSL_CERT_FILE=${SSL_CERT_FILE:-$certificates}
-}
-
 install() {
     local base=python3 resolution=lowest-direct uv=$home/uv/bin/uv
     rm -rf "$home"
-    python3 -m pip install --quiet --root-user-action=ignore --target "$home/uv" 'uv==0.14.*'
+    install_uv "$home/uv"
     if [[ $which == newest ]]; then
         command -v micromamba >/dev/null || fail "micromamba is missing, so Python cannot be installed. Put it on PATH."
         micromamba create --quiet --yes --prefix "$home/python" --channel conda-forge \
             "python=$newest_python.*=*_cp${newest_python/./}"
         base=$home/python/bin/python resolution=highest
     fi
-    share_pip_settings
-    export UV_EXCLUDE_NEWER=$released_before UV_PYTHON_DOWNLOADS=never UV_HTTP_TIMEOUT=300 UV_HTTP_RETRIES=5
+    export UV_EXCLUDE_NEWER=$released_before
     "$uv" venv --quiet --python "$base" "$home/venv"
     # Only the direct dependencies are old, as after installing schilda into an environment of some age.
     "$uv" pip install --quiet --python "$python" --resolution "$resolution" --editable '.[dask]'
