@@ -78,11 +78,11 @@ def _pool(work: Callable[[Any], Any], client: Any) -> Iterator[tuple[Callable[..
     # lost with its worker. Only a few steps wait there at once, so Dask's warning of large tasks is needless.
     quietly = partial(dask.config.set, {"distributed.admin.large-graph-warning-threshold": 2**63})
     with quietly():
-        sent = client.submit(_unchanged, _Parcel(work), pure=False)
+        sent = client.submit(_unchanged, _Opaque(work), pure=False)
 
     def submit(step: Any) -> Future[Any]:
         with quietly():
-            return cluster.submit(_run, sent, _Parcel(step))
+            return cluster.submit(_run, sent, _Opaque(step))
 
     try:
         with client.get_executor(pure=False) as cluster:
@@ -94,16 +94,16 @@ def _pool(work: Callable[[Any], Any], client: Any) -> Iterator[tuple[Callable[..
         ) from error
 
 
-class _Parcel:
+class _Opaque:
     """Keeps Dask from looking for tasks inside tuples and partial functions."""
 
     def __init__(self, value: Any) -> None:
         self.value = value
 
 
-def _unchanged(parcel: _Parcel) -> _Parcel:
-    return parcel
+def _unchanged(value: _Opaque) -> _Opaque:
+    return value
 
 
-def _run(work: _Parcel, step: _Parcel) -> Any:
+def _run(work: _Opaque, step: _Opaque) -> Any:
     return work.value(step.value)

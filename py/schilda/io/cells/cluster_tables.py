@@ -80,13 +80,13 @@ def _headless(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(np.vstack([table.columns, table.to_numpy()]), columns=list(names))
 
 
-def _check_barcodes(strangers: pd.Series, rows: int, barcodes: pd.Index, source: str) -> None:
+def _check_barcodes(unmatched: pd.Series, rows: int, barcodes: pd.Index, source: str) -> None:
     if not rows:
         raise InputError(f"{source} has no rows. Export the barcodes and their clusters again.")
-    if len(strangers):
+    if len(unmatched):
         raise InputError(
-            f"{len(strangers):,} of the {rows:,} barcodes in {source} are not in the matrix, such as "
-            f"{listed(strangers[:3])}; the matrix has {listed(barcodes[:3])}. Give the clusters of this sample, "
+            f"{len(unmatched):,} of the {rows:,} barcodes in {source} are not in the matrix, such as "
+            f"{listed(unmatched[:3])}; the matrix has {listed(barcodes[:3])}. Give the clusters of this sample, "
             "with the barcodes as the matrix spells them."
         )
 
@@ -115,9 +115,9 @@ def _per_cell(labels: pd.Series, cells: np.ndarray, barcodes: pd.Index, source: 
         labels = labels.map({label: _plain_number(label) for label in distinct}).fillna("")
     pairs = pd.DataFrame({"cell": cells, "label": labels.to_numpy()}).drop_duplicates()
     pairs = pairs[~pairs.label.isin(NO_CLUSTER)]
-    if len(torn := pairs.cell[pairs.cell.duplicated()]):
+    if len(repeated := pairs.cell[pairs.cell.duplicated()]):
         raise InputError(
-            f"{source} puts {listed(barcodes[torn.unique()], 3)} in more than one cluster. Give each barcode one."
+            f"{source} puts {listed(barcodes[repeated.unique()], 3)} in more than one cluster. Give each barcode one."
         )
     names = sorted(pairs.label.unique(), key=natural_order)
     check_limit(len(names), "clusters", source)

@@ -44,7 +44,7 @@ def read_transposed(path: Path) -> sparse.csr_array:
 @contextmanager
 def _stream(path: Path) -> Iterator[Any]:
     """With no `seek`, which SciPy would call on a file that is closed by then."""
-    with reading(path), closing(_mended_blocks(path)) as blocks:
+    with reading(path), closing(_blocks_for_scipy(path)) as blocks:
         held = io.BytesIO()
 
         def read(size: int) -> bytes:
@@ -57,7 +57,7 @@ def _stream(path: Path) -> Iterator[Any]:
         yield SimpleNamespace(read=read)
 
 
-def _mended_blocks(path: Path) -> Generator[bytes, None, None]:
+def _blocks_for_scipy(path: Path) -> Generator[bytes, None, None]:
     """SciPy crashes on a zero byte or an open last line, and drops fractions where the banner says integer."""
     block = b"\n"
     for number, block in enumerate(text_blocks(path)):
