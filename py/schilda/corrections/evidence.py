@@ -5,8 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from schilda.annotation.decide.calls import Call
+from schilda.annotation.decide.calls import Call, terms_of
 from schilda.annotation.explain.facts import Facts
+from schilda.annotation.explain.supporting import supporting_genes
 from schilda.annotation.markers import KEPT_PER_CLUSTER, Markers
 from schilda.annotation.options import Options
 from schilda.annotation.pipeline import score_clusters
@@ -31,7 +32,7 @@ def evidence_for(result: Result, terms: Mapping[str, int], graph: Graph) -> dict
     markers = Markers(genes, origin="")
     scores = score_clusters(markers, graph, Options(result.provenance["species"], n_markers=KEPT_PER_CLUSTER))
     calls = [Call("confident", term, graph.lineage[term]) for term in terms.values()]
-    facts = Facts(scores, calls, markers, [[] for _ in calls])
+    facts = Facts(scores, calls, markers, supporting_genes(scores, terms_of(calls)))
     return {
         cluster: _measured(facts[cluster], result.evidence[cluster], shares.loc[cluster]) for cluster in terms
     }
