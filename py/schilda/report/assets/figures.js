@@ -1,6 +1,6 @@
 // Figures with a row for each cluster or sample. Rows are HTML, so their names wrap and never shrink.
 {
-  const [NAME_WIDTH, COLUMN, ROW, FULL_RADIUS, ROWS_PER_HEADER] = [190, 15, 18, 7, 30];
+  const [NAME_WIDTH, NARROWEST, WIDEST, ROW, FULL_RADIUS, ROWS_PER_HEADER] = [190, 13, 18, 18, 7, 30];
   const coloured = new Set(data.embedding?.genes.map(({ gene }) => gene));
 
   function clusterRow(index, drawing, mark = "") {
@@ -14,9 +14,9 @@
   // A phone scrolls a figure of the paper's width sideways, which is easier to read than many narrow ones.
   const roomIn = (width) => Math.max(width, PAPER_WIDTH) - NAME_WIDTH;
 
-  function dotPanel(block, first, last) {
+  function dotPanel(block, first, last, step) {
     const genes = block.genes.slice(first, last);
-    const width = COLUMN * genes.length;
+    const width = step * genes.length;
     const heads = genes.map((gene, column) => {
       const kind = block.canonical[first + column] ? "canonical" : "";
       return coloured.has(gene)
@@ -26,12 +26,12 @@
     const rows = block.clusters.map((index, row) => {
       const dots = genes.flatMap((_, column) => {
         const [size, shade] = [block.sizes[row][first + column], block.shades[row][first + column]];
-        const dot = { cx: COLUMN * (column + 0.5), cy: ROW / 2, r: (FULL_RADIUS * Math.sqrt(size)).toFixed(1), "fill-opacity": shade };
+        const dot = { cx: step * (column + 0.5), cy: ROW / 2, r: (FULL_RADIUS * Math.sqrt(size)).toFixed(1), "fill-opacity": shade };
         return size >= 0.01 ? [svg("circle", dot)] : [];
       });
       const line = clusterRow(index, svg("svg", { width, height: ROW, class: "dots" }, ...dots));
       withTips(line, (event) => {
-        const column = first + columnAt(event, line, COLUMN);
+        const column = first + columnAt(event, line, step);
         if (column < first || column >= last) return [];
         const size = block.sizes[row][column];
         const told = block.is_ranks ? (size ? `marker rank ${Math.round(size ** -2)}` : "not a marker") : `in ${percent(size)} of cells`;
@@ -39,14 +39,15 @@
       });
       return line;
     });
-    return html("div", { class: "panel" }, headerRow(html("div", { class: "genes" }, ...heads)), ...rows);
+    return html("div", { class: "panel" }, headerRow(html("div", { class: "genes", style: `--step: ${step}px` }, ...heads)), ...rows);
   }
 
   drawToFit(byId("dots"), (width) => {
     const panels = data.dots.flatMap((block) => {
-      const count = Math.ceil(block.genes.length / Math.floor(roomIn(width) / COLUMN));
+      const count = Math.ceil(block.genes.length / Math.floor(roomIn(width) / NARROWEST));
+      const step = Math.min(WIDEST, Math.floor(roomIn(width) / Math.ceil(block.genes.length / count)));
       const edge = (part) => Math.round((block.genes.length * part) / count);
-      return Array.from({ length: count }, (_, part) => dotPanel(block, edge(part), edge(part + 1)));
+      return Array.from({ length: count }, (_, part) => dotPanel(block, edge(part), edge(part + 1), step));
     });
     byId("dots").replaceChildren(...panels);
   });

@@ -98,8 +98,3 @@ function withTips(node, lines) {
 
 document.documentElement.classList.add("live");
 addEventListener("scroll", () => (byId("tip").hidden = true), { passive: true });
-addEventListener("beforeprint", () => {
-  const folded = all("article details:not([open])");
-  folded.forEach((each) => (each.open = true));
-  addEventListener("afterprint", () => folded.forEach((each) => (each.open = false)), { once: true });
-});
