@@ -113,7 +113,7 @@ if (data.embedding) {
     const isLit = (cell) => members[cell] === focus?.index;
     for (const [isPart, colours, grown] of focus ? [[(cell) => !isLit(cell), faint, 0], [isLit, strong, 0.6]] : [[() => true, strong, 0]]) {
       if (isGene) layer((cell) => !codes[cell] && isPart(cell), colours, grown);
-      layer((cell) => (!isGene || codes[cell]) && isPart(cell), colours, grown);
+      layer((cell) => (!isGene || codes[cell]) && isPart(cell), colours, isGene ? grown + 0.6 : grown);
     }
     canvas.getContext("2d").putImageData(image, 0, 0);
     frame.classList.toggle("has-lit", Boolean(focus));
