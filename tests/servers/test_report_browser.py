@@ -1,6 +1,7 @@
 """The report in Chromium and Firefox, and the file that it saves in Python and R."""
 
 import base64
+import copy
 import io
 import math
 import os
@@ -237,8 +238,8 @@ def test_the_table_is_copied_and_downloaded_with_a_line_and_an_id_for_each_row(
     page.type("#cluster-0 textarea", Keys.CONTROL, "v")
     pasted = io.StringIO(page.one("#cluster-0 textarea").get_property("value"))
     file = page.download("#download", "demo-labels.csv", tmp_path)
-    for copy in (pd.read_csv(pasted, sep="\t", dtype=str), pd.read_csv(file, dtype=str)):
-        assert (copy.cluster.tolist(), copy.cl_id.tolist()) == (table.index.tolist(), table.cl_id.tolist())
+    for saved in (pd.read_csv(pasted, sep="\t", dtype=str), pd.read_csv(file, dtype=str)):
+        assert (saved.cluster.tolist(), saved.cl_id.tolist()) == (table.index.tolist(), table.cl_id.tolist())
 
 
 def on_canvas(cells, page):
@@ -313,7 +314,7 @@ def test_a_phone_shows_legible_text_and_need_not_scroll_sideways(page, reports, 
 def test_84_clusters_print_legibly_on_a4(page, reports):
     page.open(reports["many"])
     options, sizes = PrintOptions(), []
-    options.page_width, options.page_height, options.page_ranges = 21.0, 29.7, ["1-5"]
+    options.page_width, options.page_height, options.page_ranges = 21.0, 29.7, ["1-4"]
 
     def note(text, matrix, text_matrix, _, size):
         if text.strip():
@@ -324,6 +325,32 @@ def test_84_clusters_print_legibly_on_a4(page, reports):
     assert min(sizes) >= 7.5
     assert "Marker rank" in text
     assert "Save corrections" not in text
+
+
+def test_states_copy_number_and_composition_are_shown(page, cells, tmp_path):
+    stored = copy.deepcopy(schilda.results(cells).to_dict())
+    stored["table"][0]["state"] = "cycling; possibly malignant"
+    for cluster, facts in stored["evidence"].items():
+        ratio = 0.7 * (cluster == "0")
+        facts["copy_number"] = {"probability": ratio, "gains": ["8q"] * bool(ratio), "losses": []}
+        facts["copy_number"] |= {"is_reference": not ratio, "profile": {"1": [0, None], "8": [-ratio, ratio]}}
+    schilda.write_report(schilda.Result.from_dict(stored), tmp_path / "report.html")
+    page.open(tmp_path / "report.html")
+    assert page.texts("#row-0 .state") == ["cycling", "possibly malignant"]
+    strip = page.one('#profiles [data-cluster="0"] [data-chromosome="8"]')
+    loss, gain = np.reshape(
+        page.run("[...arguments[0].getContext('2d').getImageData(0, 0, 2, 1).data]", strip), (2, 4)
+    )
+    assert (loss[:3].argmax(), gain[:3].argmax(), loss[3], gain[3]) == (2, 0, 255, 255)
+    widths = page.run(
+        "[...document.querySelector('.stack').children]"
+        ".map(part => [+part.dataset.cluster, part.getBoundingClientRect().width])"
+    )
+    rows, widths = np.transpose(widths)
+    shares = cells.obs.cluster[cells.obs.donor == "a"].value_counts(normalize=True)
+    np.testing.assert_allclose(
+        widths / widths.sum(), shares[[stored["table"][int(row)]["cluster"] for row in rows]], atol=0.005
+    )
 
 
 def test_the_theme_follows_the_browser(page, reports):

@@ -9,6 +9,14 @@ with_stored <- function(kept) {
     seu
 }
 
+test_that("a result of format 1 is drawn", {
+    seu <- with_stored(readRDS(test_path("formats", "result-1.rds")))
+    plots <- list(hilda_plot_dots, hilda_plot_candidates, hilda_plot_ontology)
+    for (plot in plots) expect_gt(nrow(plot(seu)$data), 2L)
+    path <- hilda_report(seu, withr::local_tempfile(fileext = ".html"))
+    expect_match(readLines(path), 'id="cluster-B"', all = FALSE)
+})
+
 test_that("a result of format 1 opens", {
     seu <- with_stored(readRDS(test_path("formats", "result-1.rds")))
     table <- hilda_results(seu)

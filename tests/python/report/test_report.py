@@ -345,6 +345,14 @@ def test_both_commands_write_the_same_page(cells, tmp_path):
     assert b"<canvas" in (tmp_path / "a.html").read_bytes()
 
 
+def test_cells_of_the_first_format_gain_canonical_markers_and_take_genes(tmp_path):
+    path = FORMATS / "annotated-1.h5ad"
+    table = plot_layout(path, "dots")["table"]
+    assert {"MS4A1", "CD14"} <= set(table.gene[table.canonical])
+    assert plot_layout(path, "dots", genes="CD28")["table"].set_index("cluster").detected.idxmax() == "T"
+    assert 'id="cluster-B"' in page_of(path, tmp_path)
+
+
 def test_a_result_of_the_first_format_is_reported_and_plotted(tmp_path):
     for plot in PLOTS:
         assert plot(FORMATS / "result-1.json")._repr_png_().startswith(b"\x89PNG")
