@@ -110,14 +110,15 @@ def identify(names: Iterable[str], genes: Genes) -> pd.DataFrame:
     return table
 
 
-def named_within(name: str, genes: Genes) -> set[str]:
-    """The spelling keys of the factors that a name or any run of its words stands for.
+def named_within(names: Sequence[str], genes: Genes) -> set[str]:
+    """The spelling keys of the factors that these names, or any run of their words, stand for.
 
     "Chronic alcohol exposure" holds ethanol, and "LPS + IFN-gamma" holds LPS and IFNG.
     """
-    words = name.translate(str.maketrans("()/,", "    ")).split()
-    runs = [" ".join(words[start:end]) for end in range(1, len(words) + 1) for start in range(end)]
-    return set(map(spelling_key, identify([name, *runs], genes).factor))
+    runs = set(names)
+    for words in (name.translate(str.maketrans("()/,", "    ")).split() for name in names):
+        runs |= {" ".join(words[start:end]) for end in range(1, len(words) + 1) for start in range(end)}
+    return set(map(spelling_key, identify(runs, genes).factor))
 
 
 def _symbols(parts: Sequence[Parts], genes: Genes) -> list[str]:

@@ -65,13 +65,14 @@ def hypotheses(
             f"{listed(vocabulary.entities[fitting], 3)}."
         )
     twins = np.flatnonzero(vocabulary.namesakes == vocabulary.namesakes[given])
-    taken = known.answers(relation, side, twins).any(axis=0) | vocabulary.entities.isin(without)
+    linked = known.answers(relation, side, twins).any(axis=0)
+    taken = linked | vocabulary.entities.isin(without)
     taken[given] = True
     candidates = scorer.triples.candidates(relation, side)
     candidates = candidates[~np.isin(vocabulary.namesakes[candidates], vocabulary.namesakes[taken])]
     scores = scorer.scores(relation, side, np.array([given]))[0]
     ranked = candidates[np.argsort(-scores[candidates], kind="stable")]
-    best = np.fromiter(islice(_new_factors(ranked, taken, vocabulary.entities, genes), top), int)
+    best = np.fromiter(islice(_new_factors(ranked, linked, taken, vocabulary.entities, genes), top), int)
     rows = np.tile([given, relation, given], (len(best), 1))
     rows[:, side] = best
     paths = Paths(known)
@@ -80,14 +81,21 @@ def hypotheses(
     return table.assign(score=scores[best].astype(float), paths=pd.Series(support, dtype=object))
 
 
-def _new_factors(ranked: np.ndarray, taken: np.ndarray, entities: pd.Index, genes: Genes) -> Iterator[int]:
-    """The ranked entities, less the factors that repeat or contain a taken or a better ranked one."""
+def _new_factors(
+    ranked: np.ndarray, linked: np.ndarray, taken: np.ndarray, entities: pd.Index, genes: Genes
+) -> Iterator[int]:
+    """The ranked entities, less the factors that say nothing new.
+
+    Those repeat or contain a taken or a better ranked factor, or are part of a `linked` one's name.
+    """
     factors = np.flatnonzero(entities.str.startswith(FACTOR))
     names = identify(entities[factors].str.removeprefix(FACTOR), genes).factor.set_axis(factors).to_dict()
     seen = {spelling_key(names[entity]) for entity in factors[taken[factors]]}
+    parts = named_within([names[entity] for entity in factors[linked[factors]]], genes)
     for entity in ranked.tolist():
         if entity in names:
-            if not seen.isdisjoint(named_within(names[entity], genes)):
+            key = spelling_key(names[entity])
+            if key in parts or not seen.isdisjoint(named_within([names[entity]], genes)):
                 continue
-            seen.add(spelling_key(names[entity]))
+            seen.add(key)
         yield entity

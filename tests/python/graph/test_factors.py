@@ -36,7 +36,7 @@ def test_an_action_is_split_off_only_from_what_is_known():
 
 
 def test_a_longer_name_holds_its_factors():
-    assert {"ethanol", "ifng"} <= named_within("chronic alcohol exposure + IFN-gamma", GENES)
+    assert {"ethanol", "ifng"} <= named_within(["chronic alcohol exposure + IFN-gamma"], GENES)
 
 
 def test_the_tables_name_current_genes_and_no_synonym_twice():

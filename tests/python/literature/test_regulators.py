@@ -114,7 +114,8 @@ def test_evidence_on_a_wide_class_is_shown_only_on_request(caplog):
 
 
 def test_no_hypothesis_renames_a_known_factor_or_another_hypothesis():
-    known, renamed = ["ETHANOL", "TGFB1 KO"], ["ALCOHOL", "CHRONIC ETHANOL EXPOSURE", "TGF-BETA"]
+    known = ["ETHANOL", "TGFB1 KO", "ERK INHIBITOR U0126"]
+    renamed = ["U0126", "ALCOHOL", "CHRONIC ETHANOL EXPOSURE", "TGF-BETA"]
     edges = [("", name, "", "microglia") for name in known]
     graph = extended(
         *edges, *(("", name, "", "astrocyte") for name in [*renamed, "TTX", "TETRODOTOXIN", "Pten KO"])
