@@ -8,7 +8,7 @@ import pandas as pd
 
 from schilda.api.links import LinkModel, load_link_model, train_link_model
 from schilda.errors import InputError, listed, whole_number
-from schilda.graph.factors import identify
+from schilda.graph.factors import identify, named_within, spelling_key
 from schilda.graph.knowledge import Graph
 from schilda.literature.regulators import find_regulators, regulated_nodes
 from schilda.literature.sources import import_command
@@ -37,6 +37,7 @@ def predicted_regulators(
         model = train_link_model(triples, relations=REGULATES) if model is None else load_link_model(model)
     factors = graph.table("factors").to_pandas().drop_duplicates("id").set_index("id")
     named = identify(factors["name"], graph.genes).set_axis(factors.index)
+    keys = named.factor.map(spelling_key)
     rows, skipped = [], []
     for name, term, nodes in regulated_nodes(graph, labels):
         # Of twins, the one with more evidence speaks for the type.
@@ -44,9 +45,8 @@ def predicted_regulators(
         if usable.empty:
             skipped.append(name)
             continue
-        unwanted = named.factor.isin(known.factor[known.cell_type == name]) | (
-            genes_only & (named.gene == "")
-        )
+        reported = named_within(known.factor[known.cell_type == name].unique().tolist(), graph.genes)
+        unwanted = keys.isin(reported) | (genes_only & (named.gene == ""))
         found = model.predict(REGULATES, tail=usable[0], top=top, without=named.index[unwanted])
         rows += found.assign(
             cell_type=name,
