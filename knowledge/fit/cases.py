@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from schilda.annotation.cells.states import SIGNS
 from schilda.annotation.markers import Markers
 from schilda.graph.knowledge import Graph
 
@@ -68,7 +69,7 @@ def read_cases(path: Path, graph: Graph, *, long: bool = False) -> list[Dataset]
     ]
 
 
-def variants(short: Dataset, long: Dataset, rng: np.random.Generator) -> Iterator[Dataset]:
+def variants(short: Dataset, long: Dataset, graph: Graph, rng: np.random.Generator) -> Iterator[Dataset]:
     """The data set as published, and as users also bring theirs."""
     count = len(short.genes)
     yield replace(short, published=True)
@@ -85,6 +86,24 @@ def variants(short: Dataset, long: Dataset, rng: np.random.Generator) -> Iterato
     )
     for number in rng.choice(count, min(count, 2), replace=False):
         yield long.take([number], 1 / 2)
+    yield from _in_states(short, graph, rng)
+
+
+def _in_states(dataset: Dataset, graph: Graph, rng: np.random.Generator) -> Iterator[Dataset]:
+    """With a cluster that is led by a state's genes: among all types, and among its own lineage's subclusters."""
+    lineages = np.array([graph.lineage[truth[0]] if truth else -1 for truth in dataset.truths])
+    if not len(known := np.flatnonzero(lineages >= 0)):
+        return
+    for signs in (signs for signs in SIGNS if signs.state in ("cycling", "interferon response")):
+        human = graph.genes.resolve(signs.genes.split(), "human")
+        genes = graph.genes.in_species(human, dataset.species)
+        state, number = graph.genes.symbols(rng.permutation(genes[genes >= 0])), rng.choice(known)
+        siblings = np.flatnonzero(lineages == lineages[number])
+        for others, own in ((np.arange(len(lineages)), 3), (siblings, 0))[: 1 + (len(siblings) > 2)]:
+            joined = dataset.take([*others, number], 1 / 12)
+            joined.genes[-1] = [*state[: 10 - own], *dataset.genes[number][:own]]
+            joined.truths[-1] = [int(lineages[number])]
+            yield joined
 
 
 def mixtures(dataset: Dataset, graph: Graph, rng: np.random.Generator, share: float | None = None) -> Dataset:

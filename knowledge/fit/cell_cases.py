@@ -158,7 +158,7 @@ def _altered(case: CellCase, graph: Graph, rng: np.random.Generator) -> Iterator
 def _with_faults(
     case: CellCase, common: np.ndarray, graph: Graph, rng: np.random.Generator
 ) -> Iterator[tuple[str, float, CellCase]]:
-    """`case` is grouped by type. The last doublets lack one parent, as after taking a subset."""
+    """`case` is grouped by type."""
 
     def with_cluster(own: CellCase, values: sparse.csr_array) -> CellCase:
         unknown, last = np.full(values.shape[0], -1), np.full(values.shape[0], own.groups.max() + 1)
@@ -166,15 +166,15 @@ def _with_faults(
         return replace(own, values=joined, truths=np.r_[own.truths, unknown], groups=np.r_[own.groups, last])
 
     pairs = [(a, b) for a in common for b in common if unrelated(a, b, graph, 0.8)]
-    for number, at in enumerate(rng.permutation(len(pairs))[:3]):
+    for at in rng.permutation(len(pairs))[:3]:
         size = rng.integers(15, 60)
         a, b = (case.values[rng.choice(np.flatnonzero(case.truths == term), size)] for term in pairs[at])
         yield (
             DOUBLETS,
             0,
-            with_cluster(case.cells(case.truths != pairs[at][0]) if number == 2 else case, a + b),
+            with_cluster(case, a + b),
         )
-    depth = min(rng.uniform(100, 600), np.median(case.values.sum(axis=1)) * rng.uniform(0.08, 0.35))
+    depth = min(rng.uniform(100, 600), np.median(case.values.sum(axis=1)) * rng.uniform(0.05, 0.25))
     yield (
         EMPTY,
         0,

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +14,7 @@ from schilda.annotation.candidates.tissue_prior import neoplastic
 from schilda.annotation.cells.baseline import Baseline, log_level
 from schilda.annotation.cells.levels import WHOLE
 from schilda.annotation.decide import doublets, empty_droplets
-from schilda.annotation.decide.calibration import confidence_features
+from schilda.annotation.decide.calibration import confidence_features, signal_features
 from schilda.annotation.decide.choice import choose
 from schilda.annotation.decide.scores import Scores
 from schilda.annotation.decide.weights import CellWeights, Weights, score
@@ -34,11 +33,14 @@ SHARPNESS, MISLABELLED = 4, 1e-3
 SHRINKAGE, FROM_LISTS = 0.01, 0.5
 # The published clusterings count this many times one altered copy.
 PUBLISHED = 1.5
-# The share of clusters without the fault that each detector may flag.
-FALSE_ALARMS = 0.003
+# The share of sound clusters that each detector may flag, and of real ones that may be taken for noise.
+FALSE_ALARMS, REAL_CALLED_NOISE = 0.002, 0.01
+# Weights are rounded, so a threshold lies this far above the last sound cluster that must pass.
+MARGIN = 0.01
 _FOR = """coexpression, pathways, match, close match, match in organ, lineage match, consensus, literature, signatures,
-best of its kind, usage in organ, full, fullest, most unusual, full in organ, unusual in organ, unusual by consensus,
-raised by literature, subtype full, subtype unusual, background"""
+best of its kind, usage in organ, full, fullest, close to fullest, most unusual, full in organ,
+unusual in organ, unusual by consensus, raised by literature, subtype full, subtype unusual, background,
+common lineage"""
 _AGAINST = "against, foreign, unseen in organ, absent, absent in ancestors, contrary, contrary to lineage"
 # Evidence for a type never counts against it, nor the reverse, and each can at least break a tie.
 _BOUNDS = {" ".join(name.split()): (0.1, None) for name in _FOR.split(",")} | dict.fromkeys(
@@ -106,8 +108,9 @@ class CellTrainer:
         samples = [sample for sample in self._samples if sample.study not in without]
         real = [sample for sample in samples if sample.alteration not in (DOUBLETS, EMPTY)]
         cells = replace(self._weights.cells, label=self._fit_label(real), baseline=self._baseline(without))
-        models: dict[str, Any] = {name: _fit_detector(found, without) for name, found in self._faults.items()}
-        return replace(cells, confidence=_fit_confidence(real, replace(self._weights, cells=cells)), **models)
+        doublet, empty = (_fit_detector(found, without) for found in self._faults)
+        confidence = _fit_confidence(real, replace(self._weights, cells=cells))
+        return replace(cells, confidence=confidence, signal=_fit_signal(real), doublet=doublet, empty=empty)
 
     def _baseline(self, without: Collection[str]) -> Baseline:
         kept = self._profiles[~self._profiles.index.get_level_values("study").isin(without)]
@@ -128,32 +131,26 @@ class CellTrainer:
         )
 
     @cached_property
-    def _faults(self) -> dict[str, pd.DataFrame]:
-        """For each detector, the features of the clusters that it would weigh, and which were made up."""
-        weights = replace(
-            self._weights, cells=replace(self._weights.cells, label=self._fit_label(self._samples))
-        )
-        tables: dict[str, list[pd.DataFrame]] = {
-            "doublet_of_clusters": [],
-            "doublet_of_lineages": [],
-            "empty": [],
-        }
-        for sample in (sample for sample in self._samples if sample.alteration != NOISE):
-            scores = replace(sample.scores, weights=weights)
-            terms = choose(scores, scores.belief)
-            pairs = doublets.sums_of_clusters(scores, terms), doublets.sums_of_lineages(scores, terms)
-            found = [pd.DataFrame(each.features, each.rows) for each in pairs]
-            found.append(pd.DataFrame(empty_droplets.features(scores)))
-            for (name, rows), table in zip(tables.items(), found, strict=True):
-                wanted = sample.alteration == (EMPTY if name == "empty" else DOUBLETS)
-                table = table.assign(study=sample.study, fault=wanted & (table.index == sample.fault))
+    def _faults(self) -> list[pd.DataFrame]:
+        """For doublets and for empty droplets: the features of the suspects, and which of them were made up."""
+        samples = [sample for sample in self._samples if sample.alteration != NOISE]
+        label = self._fit_label([sample for sample in samples if sample.fault < 0])
+        tables: dict[str, list[pd.DataFrame]] = {DOUBLETS: [], EMPTY: []}
+        for sample in samples:
+            scores = replace(
+                sample.scores, weights=replace(self._weights, cells=replace(self._weights.cells, label=label))
+            )
+            sums = doublets.sums_of_clusters(scores, choose(scores, scores.belief))
+            shallow = pd.DataFrame(empty_droplets.features(scores))[empty_droplets.shallow(scores)]
+            for fault, table in ((DOUBLETS, pd.DataFrame(sums.features, sums.rows)), (EMPTY, shallow)):
+                table = table.assign(study=sample.study, fault=sample.alteration == fault)
                 # The other clusters of a made-up case are counted in the case that it was made from.
-                rows.append(table if sample.fault < 0 else table[table.index == sample.fault])
-        sound = sum(len(sample.scores.clusters) for sample in self._samples if sample.fault < 0)
-        return {
-            name: pd.concat([t for t in rows if len(t)]).assign(clusters=sound)
-            for name, rows in tables.items()
-        }
+                tables[fault].append(table if sample.fault < 0 else table[table.index == sample.fault])
+        sound = sum(len(sample.scores.clusters) for sample in samples if sample.fault < 0)
+        return [
+            pd.concat([rows for rows in found if len(rows)]).assign(clusters=sound)
+            for found in tables.values()
+        ]
 
 
 def _samples(cases: Iterable[CellCase], graph: Graph, weights: Weights, weight: float) -> Iterable[Sample]:
@@ -191,7 +188,7 @@ def _fit_confidence(samples: Sequence[Sample], weights: Weights) -> Model:
     """On the labels that the weights give and on their lineages, against each cluster's commonest term."""
     features: list[Features] = []
     outcomes, counts = [], []
-    for sample in (sample for sample in samples if len(sample.rows)):
+    for sample in (sample for sample in samples if len(sample.rows) and sample.alteration != NOISE):
         scores = replace(sample.scores, weights=weights)
         ontology, terms = scores.graph.cell_types, choose(scores, scores.belief)
         pure = sample.shares.max(axis=1).to_numpy() >= PURE
@@ -202,10 +199,21 @@ def _fit_confidence(samples: Sequence[Sample], weights: Weights) -> Model:
         ]:
             features.append(rows_of(confidence_features(scores, chosen), sample.rows[pure]))
             right = list(map(ontology.compatible, sample.shares.idxmax(axis=1), chosen[sample.rows]))
-            outcomes.append(np.array(right)[pure] & (sample.alteration != NOISE))
+            outcomes.append(np.array(right)[pure])
             counts.append(sample.weights[pure] * share)
     weight = np.concatenate(counts)
     return logistic(stacked(features), np.concatenate(outcomes), weight / weight.mean())
+
+
+def _fit_signal(samples: Sequence[Sample]) -> Model:
+    real, noise = (
+        stacked(
+            [signal_features(sample.scores) for sample in samples if (sample.alteration == NOISE) == shuffled]
+        )
+        for shuffled in (False, True)
+    )
+    model = separate(real, noise)
+    return shifted(model, np.quantile(score(model, real), REAL_CALLED_NOISE))
 
 
 def _fit_detector(table: pd.DataFrame, without: Collection[str]) -> Model:
@@ -219,4 +227,4 @@ def _fit_detector(table: pd.DataFrame, without: Collection[str]) -> Model:
     )
     model = separate(positive, negative)
     allowed = FALSE_ALARMS * table.clusters.iloc[0] * len(kept) / len(table)
-    return shifted(model, max(np.sort(score(model, negative))[-max(round(allowed), 1)], 0))
+    return shifted(model, np.sort(score(model, negative))[-1 - int(allowed)] + MARGIN)

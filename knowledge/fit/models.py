@@ -22,11 +22,19 @@ from schilda.graph.knowledge import Graph
 MISLABELLED = 3e-4
 SHRINKAGE = 0.3
 NOISE_CAUGHT = 0.93
-PURE_CALLED_MIXED = 0.03
+PURE_CALLED_MIXED = 0.035
 # Evidence for a type never counts against it, and each relation can at least break a tie.
-_LEAST = dict.fromkeys(["match", "close match", "match in organ", "lineage match"], 0.0) | dict.fromkeys(
-    ["consensus", "literature", "signatures", "pathways", "coexpression"], 0.1
-)
+_LEAST = dict.fromkeys(
+    [
+        "common lineage",
+        "common lineage, weak list",
+        "match",
+        "close match",
+        "match in organ",
+        "lineage match",
+    ],
+    0.0,
+) | dict.fromkeys(["consensus", "literature", "signatures", "pathways", "coexpression"], 0.1)
 
 
 @dataclass(frozen=True)
@@ -60,7 +68,7 @@ class Trainer:
         rng = np.random.default_rng(0)
         short, long = (cases.read_cases(path, graph, long=long) for long in (False, True))
         self.studies = sorted({dataset.study for dataset in short})
-        pure = [each for pair in zip(short, long, strict=True) for each in cases.variants(*pair, rng)]
+        pure = [each for pair in zip(short, long, strict=True) for each in cases.variants(*pair, graph, rng)]
         mixed = [
             cases.mixtures(dataset, graph, rng)
             for dataset in short + [each for each in long if each not in short]

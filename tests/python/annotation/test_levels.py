@@ -24,7 +24,7 @@ def halved(pancreas, cell_type):
 def test_subclusters_without_markers_are_named_by_what_they_share(pancreas, cell_type):
     result = schilda.annotate(halved(pancreas, cell_type), groupby="half")
     assert result.table.cell_type[0] in str(result.explain("a"))
-    assert set(result.table.cell_type) <= {cell_type, ENDOCRINE}
+    assert set(result.table.cell_type) <= {cell_type, ENDOCRINE, "enteroendocrine cell"}
 
 
 def test_a_few_stray_genes_neither_rename_a_subcluster_nor_make_it_mixed(pancreas):

@@ -17,6 +17,8 @@ from schilda.graph.knowledge import Graph
 OTHER_SPECIES = 0.85
 # The lists of organs that are less likely than this are left out of the match in the organ.
 LEAST_CLOSENESS = 0.3
+# A textbook list has about this fit. No list is taken for less than the second share of that.
+STRONG_FIT, WEAKEST = 2, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +26,7 @@ class Matches:
     """
     query: clusters by genes; each marker's share of the cluster's weight.
     length: each cluster's weight in all, which is about its number of markers.
+    of_states: the share of its markers that belong to a state, as a column.
     by_list: clusters by ranked lists; the mean support of the cluster's markers.
     top: each cluster's best such fit, as a column.
     best: clusters by cell types; the fit of the type's best ranked list.
@@ -34,6 +37,7 @@ class Matches:
     lists: Lists
     query: sparse.csr_array
     length: np.ndarray
+    of_states: np.ndarray
     by_list: np.ndarray
     top: np.ndarray
     best: np.ndarray
@@ -43,6 +47,11 @@ class Matches:
     @cached_property
     def consensus(self) -> np.ndarray:
         return self.opinions.get("consensus", self.best)
+
+    @property
+    def strength(self) -> np.ndarray:
+        """How much each cluster's markers say, up to 1, as a column."""
+        return np.clip(self.top / STRONG_FIT * (1 - self.of_states), WEAKEST, 1)
 
     def in_organ(self, prior: TissuePrior, by_list: np.ndarray | None = None) -> np.ndarray:
         """As `best`, among the lists that were written for this organ. `by_list` replaces the markers' fit."""
@@ -65,7 +74,11 @@ def match_lists(clusters: Clusters, graph: Graph, possible: np.ndarray) -> Match
     if (given := support.given_markers_found(clusters)) is not None:
         best = np.maximum(best, given * top)
     opinions = {name: each.best(each.fit(query), size) * possible for name, each in support.opinions.items()}
-    return Matches(lists, query, length, by_list, top, best, opinions, given)
+    listed = clusters.weights > 0
+    of_states = (listed & (clusters.weights < 1)).sum(axis=1) / np.maximum(listed.sum(axis=1), 1)
+    return Matches(
+        lists, query, length, of_states[:, None].astype(np.float32), by_list, top, best, opinions, given
+    )
 
 
 def species_weights(lists: Lists, clusters: Clusters) -> np.ndarray:

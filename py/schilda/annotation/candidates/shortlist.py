@@ -18,6 +18,8 @@ CANDIDATES = 40
 CONSENSUS, USAGE, CONTEXT, EXPRESSED = 0.5, 0.05, 0.3, 1.0
 # In the first guess, a type that falls short of the best by a tenth is e times less likely.
 SHARPNESS = 10
+# A lineage that all the other clusters have is as promising as the best match.
+COMMON = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,7 @@ class Shortlist:
     in_organ: clusters by all cell types; the fit of the lists for this organ.
     guess: the same shape; rough probabilities before the tissue is considered.
     under: those, summed over each type and all below it.
+    common: the same shape; the share of the other clusters that are of the type's lineage.
     expressed: how far the cells, if there are any, express each type.
     """
 
@@ -38,6 +41,7 @@ class Shortlist:
     in_organ: np.ndarray
     guess: np.ndarray
     under: np.ndarray
+    common: np.ndarray
     expressed: Expressed | None
 
     @property
@@ -60,8 +64,24 @@ def draw_up(observed: Observations, prior: TissuePrior | None = None) -> Shortli
     in_organ = matches.in_organ(prior)
     under = guess @ graph.cell_types.above.astype(np.float32)
     rough += CONTEXT * (in_organ / matches.top + prior.usage + under * (graph.notes.usage > 0))
+    common = _common_lineages(observed, under, matches.strength)
+    rough += COMMON * common * graph.notes.usage / graph.notes.usage.max(initial=1)
     terms = _leading(np.where(possible, rough, -1), graph)
-    return Shortlist(observed, terms, matches, prior, in_organ, guess, under, expressed)
+    return Shortlist(observed, terms, matches, prior, in_organ, guess, under, common, expressed)
+
+
+def _common_lineages(observed: Observations, under: np.ndarray, strength: np.ndarray) -> np.ndarray:
+    """Types that the tissue's text names as what was sorted stand for all the other clusters."""
+    graph, named = observed.graph, observed.clusters.site.cell_types
+    ontology = graph.cell_types
+    if sorted_types := [ontology.index[term] for term in named if term in ontology.index]:
+        return np.broadcast_to(ontology.below[sorted_types].sum(axis=0) > 0, under.shape).astype(np.float32)
+    if observed.independent:
+        return np.zeros_like(under)
+    votes = under * strength
+    # Half a cluster more, so that one sibling is no certainty.
+    shares = np.maximum(votes.sum(axis=0) - votes, 0) / (strength.sum() - strength + 1 / 2)
+    return (shares * graph.notes.lineage)[:, graph.lineage]
 
 
 def _leading(rough: np.ndarray, graph: Graph) -> np.ndarray:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow.compute as pc
 from scipy import sparse
 
 from schilda.annotation.arrays import softmax
@@ -35,8 +36,12 @@ class TissuePrior:
 
 
 def possible_types(graph: Graph, site: Site) -> np.ndarray:
-    """A tumour's markers are those of the tissue it arose from, so they alone must never name one."""
-    return ~neoplastic(graph) | site.tumour
+    """A tumour's markers are those of the tissue it arose from, so they alone must never name one.
+
+    A state never changes the type, so the ontology's terms for cycling cells are left out too.
+    """
+    cycling = np.asarray(pc.starts_with(graph.cell_types.terms["name"], "cycling "))
+    return (~neoplastic(graph) | site.tumour) & ~cycling
 
 
 def neoplastic(graph: Graph) -> np.ndarray:

@@ -12,21 +12,26 @@ from schilda.annotation.evidence import Features
 EMPTY = "its cells have few genes, and those are the mean of all cells, as in empty droplets"
 # Only a cluster with less than this share of the cells' median number of genes can be empty.
 SHALLOW = 0.75
+# Shares below this are all ordinary.
+LEAST_AMBIENT = 0.1
 
 
 def features(scores: Scores) -> Features:
     levels = scores.observed.cells
     assert levels is not None
     return {
-        "ambient": np.minimum(levels.ambient, 1),
+        "ambient": np.log(np.clip(levels.ambient, LEAST_AMBIENT, 1)),
         "depth": np.log(np.clip(levels.relative_depths, TINY, 1)),
         "markers": np.log1p((scores.clusters.genes >= 0).sum(axis=1)),
     }
 
 
-def with_empty_droplets(scores: Scores, calls: list[Call]) -> list[Call]:
+def shallow(scores: Scores) -> np.ndarray:
     assert scores.observed.cells is not None
-    empty = probability(scores.weights.cells.empty, features(scores)) >= 0.5
-    empty &= scores.observed.cells.relative_depths < SHALLOW
+    return scores.observed.cells.relative_depths < SHALLOW
+
+
+def with_empty_droplets(scores: Scores, calls: list[Call]) -> list[Call]:
+    empty = shallow(scores) & (probability(scores.weights.cells.empty, features(scores)) >= 0.5)
     junk = Call("unknown", reason=EMPTY, states=(LOW_QUALITY,))
     return [junk if is_empty else call for call, is_empty in zip(calls, empty, strict=True)]

@@ -6,7 +6,7 @@ import numpy as np
 
 from schilda.annotation.arrays import pick
 from schilda.annotation.decide import mixtures
-from schilda.annotation.decide.calibration import has_signal
+from schilda.annotation.decide.calibration import has_signal, named_by_siblings
 from schilda.annotation.decide.calls import Call, Candidates, Verdicts
 from schilda.annotation.decide.cell_mixtures import with_mixtures
 from schilda.annotation.decide.choice import calls_for, choose, expected_worth
@@ -19,6 +19,7 @@ from schilda.annotation.decide.weights import probability
 from schilda.annotation.evidence import Stage
 
 NO_SIGNAL = "its markers fit no cell type better than random genes would"
+AS_SIBLINGS = "its markers show no type, so it is named as the other subclusters are"
 
 
 class GraphDecider:
@@ -80,8 +81,8 @@ def _with_reasons(scores: Scores, calls: list[Call]) -> list[Call]:
         )
 
     return [
-        replace(call, reason=why_unknown(row)) if call.term is None else call
-        for row, call in enumerate(calls)
+        replace(call, reason=why_unknown(row) if call.term is None else AS_SIBLINGS if borrowed else "")
+        for row, (call, borrowed) in enumerate(zip(calls, named_by_siblings(scores), strict=True))
     ]
 
 

@@ -1,7 +1,6 @@
 """The sampled cells, each scored for the lineages that this tissue may hold."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 from scipy import sparse
@@ -33,7 +32,6 @@ class SingleCells:
     rows: list[np.ndarray]
 
 
-@lru_cache(maxsize=1)
 def single_cells(scores: Scores) -> SingleCells | None:
     levels, graph = scores.observed.cells, scores.graph
     if (

@@ -19,13 +19,13 @@ INTERCEPT = "intercept"
 class CellWeights:
     """As `Weights`, for clusters of cells.
 
-    doublet_of_clusters, doublet_of_lineages, empty: log-odds of doublets, and of empty droplets.
+    doublet, empty: log-odds of doublets, and of empty droplets.
     """
 
     label: Mapping[str, float]
     confidence: Mapping[str, float]
-    doublet_of_clusters: Mapping[str, float]
-    doublet_of_lineages: Mapping[str, float]
+    signal: Mapping[str, float]
+    doublet: Mapping[str, float]
     empty: Mapping[str, float]
     baseline: Baseline
 

@@ -8,7 +8,7 @@ from schilda.annotation.candidates.shortlist import Shortlist
 from schilda.annotation.candidates.support import support_of
 from schilda.annotation.candidates.usual_markers import share_of, usual_markers
 from schilda.annotation.evidence import Features
-from schilda.annotation.evidence.marker_lists import opinion
+from schilda.annotation.evidence.marker_lists import CLOSE, opinion
 
 # As `UNSEEN_WEIGHT`, for a single list, which is not averaged and so weighs more.
 UNSEEN_IN_LIST = 6
@@ -28,6 +28,7 @@ def features(shortlist: Shortlist) -> Features:
         "fullest": pick(relative(expressed.full), listed),
         "most unusual": pick(relative(expressed.unusual), listed),
     }
+    found["close to fullest"] = found["fullest"] ** CLOSE
     lists, beyond = markers.ranked[levels.genes], markers.beyond_lineage[levels.genes]
     by_others = {
         "full in organ": _in_organ(shortlist, share_of(lists, levels.full, UNSEEN_IN_LIST)),
