@@ -19,7 +19,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 import schilda
 from benchmarks.accuracy import figures, predict, show, true_labels
 from knowledge.fit import cases
-from schilda.cli.model_options import named_model
+from schilda.cli.model_options import named_models
 from schilda.cli.options import given, typed_pairs
 from schilda.evaluation.labels import match_labels
 from schilda.evaluation.scores import agreement
@@ -153,13 +153,15 @@ def main() -> None:
         parser.error("--cells and --label go together")
     graph = schilda.load_graph()
     settings = typed_pairs(options.model_option, "--model-option")
-    model = named_model(options.model, settings | given(base_url=options.base_url, method=options.method))
+    models = named_models(
+        options.model and [options.model], settings | given(base_url=options.base_url, method=options.method)
+    )
     short, long = (cases.read_cases(options.cases, graph, long=long) for long in (False, True))
     known = {dataset.study for dataset in short}
     if strangers := (studies := set(options.studies or known)) - known:
         parser.error(f"no study {sorted(strangers)}; the studies are {sorted(known)}")
     short, long = ([each for each in datasets if each.study in studies] for datasets in (short, long))
-    bench = Bench(graph, model and schilda.LLM.of(model), short, long)
+    bench = Bench(graph, models and schilda.LLM.of(models[0]), short, long)
     for name in options.only:
         show(list(getattr(bench, name)()))
     if options.cells:

@@ -1,69 +1,68 @@
-"""Label a sample of benchmark data sets through batch files, one round per call.
+"""Have a model label data sets through batch files, one round per call. The labels are never read.
 
-Each call reads FOLDER/replies*.jsonl and writes FOLDER/requests.jsonl, until it can write
-FOLDER/predictions.csv. Clusters are named c0, c1 ... after their rows. The labels are never read.
+Each call reads FOLDER/replies*.jsonl and writes FOLDER/requests.jsonl. A data set that is complete gets
+FOLDER/NAME.json, the record of its answers, from which `python -m knowledge.fit_models` fits and scores.
 """
 
 import argparse
 import json
+import logging
+import sys
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-import pandas as pd
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import schilda
+from knowledge.fit_models.inputs import CLUSTERING, Input, read_inputs
+from schilda.annotation.llm.graph_view import GraphView
+from schilda.annotation.llm.run import set_up
 
 
-def sample(cases: Path, clusters: int, seed: int) -> list[pd.DataFrame]:
-    """Whole data sets in random order, until there are enough clusters."""
-    table = pd.read_csv(
-        cases, usecols=["study", "species", "tissue", "markers"], dtype=str, keep_default_na=False
-    )
-    datasets = [group for _, group in table.groupby(["study", "species", "tissue"])]
-    datasets = [datasets[at] for at in np.random.default_rng(seed).permutation(len(datasets))]
-    return datasets[: np.searchsorted(np.cumsum([len(each) for each in datasets]), clusters) + 1]
+def with_graph(data: Input, llm: schilda.LLM) -> dict[str, Any]:
+    groupby = CLUSTERING if data.has_cells else None
+    result = schilda.annotate(data.x, groupby=groupby, species=data.species, tissue=data.tissue, llm=llm)
+    return dict(result.provenance["llm"])
 
 
-def label(dataset: pd.DataFrame, llm: schilda.LLM | None) -> schilda.Result:
-    markers = {f"c{row}": genes.split(",") for row, genes in dataset.markers.items()}
-    return schilda.annotate(
-        markers, species=dataset.species.iloc[0], tissue=dataset.tissue.iloc[0] or None, llm=llm
-    )
+def from_markers_alone(data: Input, llm: schilda.LLM) -> dict[str, Any]:
+    """The first round only, with nothing of the cells but their markers."""
+    scores = data.scores(markers_alone=True)
+    (model,), decider = set_up(view := GraphView(scores), [llm])
+    decider.propose(scores)
+    return model.client.record() | {"models": [model.opinion.record(scores.clusters.names, view.ontology)]}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", type=Path)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--method", choices=["default", "paper", "graph"], default="default")
+    parser.add_argument("inputs", type=Path, nargs="+", help="tables of marker lists, or .h5ad files")
+    parser.add_argument(
+        "--markers-alone", action="store_true", help="the model without the graph or the cells"
+    )
+    parser.add_argument("--method", choices=["default", "paper"], default="default")
     parser.add_argument("--model", default="any")
-    parser.add_argument("--clusters", type=int, default=200)
-    parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    folder = options.folder
+    # The replies to one data set match none of another's requests, which is no cause for a warning here.
+    logging.getLogger("schilda").setLevel(logging.ERROR)
+    folder, label = options.folder, from_markers_alone if options.markers_alone else with_graph
     folder.mkdir(exist_ok=True)
-    results, pending = [], []
-    for number, dataset in enumerate(sample(options.cases, options.clusters, options.seed)):
-        requests = folder / f"part{number}.jsonl"
-        files = {
-            "requests": requests,
-            "replies": sorted(folder.glob("replies*.jsonl")),
-            "cache": folder / "cache",
-        }
-        llm = (
-            None if options.method == "graph" else schilda.LLM(options.model, method=options.method, **files)
-        )
+    requests, pending = folder / "part.jsonl", {}
+    files = {
+        "requests": requests,
+        "replies": sorted(folder.glob("replies*.jsonl")),
+        "cache": folder / "cache",
+    }
+    llm = schilda.LLM(options.model, method=options.method, **files)
+    for data in (data for path in options.inputs for data in read_inputs(path)):
+        if (done := folder / f"{data.name}.json").exists():
+            continue
         try:
-            results.append(label(dataset, llm))
+            done.write_text(json.dumps(label(data, llm)), encoding="utf-8")
         except schilda.RepliesPending:
-            pending.append(requests.read_text(encoding="utf-8"))
+            pending |= dict.fromkeys(requests.read_text(encoding="utf-8").splitlines(keepends=True))
     (folder / "requests.jsonl").write_text("".join(pending), encoding="utf-8")
-    if pending:
-        print(f"Answer {folder}/requests.jsonl into a new {folder}/replies*.jsonl, and run this again.")
-        return
-    pd.concat(result.table for result in results).to_csv(folder / "predictions.csv", index=False)
-    (folder / "records.json").write_text(json.dumps([result.provenance["llm"] for result in results]))
-    print(f"Complete: {folder}/predictions.csv")
+    print(f"{len(pending)} requests are pending." if pending else "Complete.")
 
 
 if __name__ == "__main__":

@@ -2,40 +2,70 @@ genes <- list(a = c("MS4A1", "CD79A", "CD79B", "CD19"))
 
 reply_to <- function(requests, name) {
     answer <- list(
-        id = "C1", name = name, cl_id = "", lineage = "", alternative = "",
+        name = name, cl_id = "", lineage = "", alternative = "",
         second = "", candidates = list(list(name = name, cl_id = ""))
     )
-    said <- list(content = write_json(list(answers = list(answer))))
+    # "Unknown" for the known lists neither earns trust nor loses it.
+    unknown <- lapply(paste0("K", 1:12), function(id) {
+        list(id = id, name = "Unknown", cl_id = "")
+    })
+    answers <- c(list(c(list(id = "C1"), answer)), unknown)
+    said <- list(content = write_json(list(answers = answers)))
     choice <- list(message = said, finish_reason = "stop")
+    response <- list(status_code = 200L, body = list(choices = list(choice)))
     replies <- tempfile(fileext = ".jsonl")
-    writeLines(write_json(list(
-        custom_id = jsonlite::parse_json(readLines(requests))$custom_id,
-        response = list(status_code = 200L, body = list(choices = list(choice)))
-    )), replies)
+    writeLines(vapply(readLines(requests), function(line) {
+        id <- jsonlite::parse_json(line)$custom_id
+        as.character(write_json(list(custom_id = id, response = response)))
+    }, ""), replies)
     replies
 }
 
-test_that("a model decides through batch files, by either method", {
-    for (method in c("default", "paper")) {
-        requests <- withr::local_tempfile(fileext = ".jsonl")
-        cache <- withr::local_tempdir()
-        replies <- NULL
-        for (round in 1:4) {
-            llm <- hilda_llm(
-                "any",
-                method = method, explanations = FALSE, cache = cache,
-                requests = requests, replies = replies
-            )
-            table <- tryCatch(
-                annotate_hilda(genes, llm = llm, verbose = FALSE),
-                hilda_replies_pending = function(pending) NULL
-            )
-            if (!is.null(table)) break
-            replies <- reply_to(requests, "memory B cell")
-        }
-        expect_identical(table$cell_type, "memory B cell")
-        expect_identical(table$decided_by, "any")
+through_batches <- function(models, name, ...) {
+    requests <- withr::local_tempfile(fileext = ".jsonl")
+    cache <- withr::local_tempdir()
+    replies <- NULL
+    for (round in 1:4) {
+        llm <- lapply(
+            models, hilda_llm, ...,
+            explanations = FALSE, cache = cache,
+            requests = requests, replies = replies
+        )
+        table <- tryCatch(
+            annotate_hilda(genes, llm = llm, verbose = FALSE),
+            hilda_replies_pending = function(pending) NULL
+        )
+        if (!is.null(table)) break
+        replies <- reply_to(requests, name)
     }
+    table
+}
+
+test_that("a model decides through batch files, by the paper's method", {
+    table <- through_batches("any", "memory B cell", method = "paper")
+    expect_identical(table$cell_type, "memory B cell")
+    expect_identical(table$decided_by, "any")
+})
+
+test_that("several models make a consensus", {
+    alone <- annotate_hilda(genes, verbose = FALSE)$cell_type
+    table <- through_batches(c("one", "two"), alone)
+    expect_identical(c(table$cell_type, table$decided_by), c(alone, "one, two"))
+    table <- through_batches(c("one", "two"), "hepatocyte")
+    expect_identical(table$cell_type, alone)
+    expect_identical(table$disagreement, "one: hepatocyte; two: hepatocyte")
+})
+
+test_that("a vector of names is a consensus too", {
+    dry <- hilda_llm("ollama/one", dry_run = TRUE)
+    expect_message(
+        annotate_hilda(genes, llm = list(dry, "ollama/two")),
+        "about 6 requests"
+    )
+    expect_error(
+        annotate_hilda(genes, llm = c("ollama/one", "ollama/one")),
+        "twice"
+    )
 })
 
 test_that("failed requests warn and keep the graph's label", {

@@ -1,6 +1,7 @@
 """From markers to labels: genes resolved, evidence gathered, then propose, arbitrate and refine."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
 
@@ -17,7 +18,7 @@ from schilda.annotation.markers import Markers
 from schilda.annotation.observations import observe
 from schilda.annotation.options import Options
 from schilda.graph.knowledge import Graph
-from schilda.llm.settings import LLM
+from schilda.llm.settings import LLM, models_of
 from schilda.result.result import DryRun, Result, labelled
 from schilda.version import __version__
 
@@ -39,7 +40,11 @@ def score_clusters(
 
 
 def annotate_markers(
-    markers: Markers, graph: Graph, options: Options, llm: LLM | None = None, weights: Weights | None = None
+    markers: Markers,
+    graph: Graph,
+    options: Options,
+    llm: LLM | Sequence[LLM] | None = None,
+    weights: Weights | None = None,
 ) -> Result:
     scores = score_clusters(markers, graph, options, weights)
     clusters = scores.clusters
@@ -47,9 +52,9 @@ def annotate_markers(
     if llm is None:
         calls, record = decide(scores, GraphDecider()), None
     else:
-        from schilda.annotation.llm.run import decide_with_model
+        from schilda.annotation.llm.run import decide_with_models
 
-        calls, record = decide_with_model(scores, llm)
+        calls, record = decide_with_models(scores, models_of(llm))
     provenance = {
         "schilda": __version__,
         "graph": {"name": graph.name, "version": graph.version, "sources": graph.sources},
@@ -61,6 +66,6 @@ def annotate_markers(
     }
     supporting = supporting_genes(scores, terms_of(calls))
     table = result_table(scores, calls, supporting, markers.sizes)
-    dry_run = DryRun(**record["estimate"]) if record and llm and llm.dry_run else None
+    dry_run = DryRun(**record["estimate"]) if record and "estimate" in record else None
     result = Result(table, Facts(scores, calls, markers, supporting), provenance, dry_run)
     return labelled(result, graph.cell_types, partial(distinguishing_genes, markers, clusters, graph))

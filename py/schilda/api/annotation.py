@@ -1,7 +1,7 @@
 """Labels for clusters, from a user's markers or cells."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from schilda.io.inputs import is_anndata, open_input
 from schilda.io.markers.gene_sets import read_cell_type_markers
 from schilda.io.markers.marker_tables import read_markers
 from schilda.io.result import annotated
-from schilda.llm.settings import LLM
+from schilda.llm.settings import LLM, models_of
 from schilda.result import changes
 from schilda.result.result import Result, with_samples
 
@@ -33,7 +33,7 @@ def annotate(
     sample: str | None = None,
     species: str | None = None,
     tissue: str | None = None,
-    llm: LLM | str | Mapping[str, Any] | None = None,
+    llm: LLM | str | Mapping[str, Any] | Sequence[LLM | str] | None = None,
     graph: Graph | str | Path | None = None,
     key_added: str = "hilda",
     knowledge: Any = None,
@@ -58,7 +58,8 @@ def annotate(
             a cluster from one sample is named in `only_sample`, and the result gains a `composition`.
         species: "human", "mouse", "rat", "macaque", "pig", "dog", "cow" or "zebrafish". Inferred when left out.
         tissue: Free text, such as "PBMC" or "foetal lung". A prior, never a filter.
-        llm: A language model's name, or an `LLM`. Without one, nothing leaves the machine.
+        llm: A language model's name or an `LLM`, or a list of them for a consensus. Without one,
+            nothing leaves the machine.
         graph: A graph or its folder. The default is the bundled one.
         key_added: The prefix of what an AnnData gains.
         knowledge: Your own cell types' markers, as a mapping, a table or a GMT file. They add types
@@ -84,7 +85,7 @@ def annotate(
     """
     left_out = (without,) if isinstance(without, str) else tuple(without or ())
     options = Options(species, tissue, n_markers, n_candidates, left_out)
-    model = None if llm is None else LLM.of(llm)
+    model = models_of(llm) or None
     if model is None and "markers" in left_out:
         raise InputError(
             f"The graph decides by markers. {arg('without', 'markers')} only hides them from a model: add "

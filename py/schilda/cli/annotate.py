@@ -57,7 +57,7 @@ def annotate(
     ] = None,
     client: Client = None,
     overwrite: Overwrite = False,
-    model: llm.Model = None,
+    model: llm.Models = None,
     method: llm.Method = None,
     context: llm.Context = None,
     *,
@@ -97,7 +97,7 @@ def annotate(
     gains_columns = report or ".h5ad" in kinds or (clusters and ".rds" in kinds)
     x = stored_results.opened(source) if gains_columns or not has_cells else source
     options = given(
-        llm=llm.named_model(model, settings | given(method=method, context=context)),
+        llm=llm.named_models(model, settings | given(method=method, context=context)),
         knowledge=knowledge,
         markers=markers,
         aucell=aucell,

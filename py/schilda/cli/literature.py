@@ -51,7 +51,7 @@ def literature(
     rejects = output.with_name(f"{output.name[: -len(suffix)]}.rejects{suffix}")
     _check(rejects, abstracts or [])
     options = given(
-        llm=models.named_model(model, settings),
+        llm={"model": model, **settings},
         max_abstracts=max_abstracts,
         query=query,
         min_confidence=min_confidence,

@@ -8,7 +8,10 @@ import typer
 from schilda.cli.options import Command, extending, given, typed_pairs
 from schilda.errors import InputError
 
-Model = Annotated[str | None, typer.Option(help="A language model to ask. Without one, nothing is sent.")]
+Models = Annotated[
+    list[str] | None,
+    typer.Option(help="A language model to ask. Repeat it for a consensus. Without one, nothing is sent."),
+]
 Method = Annotated[str | None, typer.Option(help="default, or paper for the method as published.")]
 Context = Annotated[str | None, typer.Option(help="What the model should know about the study.")]
 
@@ -63,10 +66,10 @@ def with_model_settings(command: Command) -> Command:
     return run
 
 
-def named_model(model: str | None, settings: dict[str, Any]) -> dict[str, Any] | None:
-    """The arguments of `schilda.LLM`, or None where no model is named."""
-    if model is not None:
-        return {"model": model, **settings}
+def named_models(models: list[str] | None, settings: dict[str, Any]) -> list[dict[str, Any]] | None:
+    """The arguments of `schilda.LLM` for each model, or None where none is named."""
+    if models:
+        return [{"model": model, **settings} for model in models]
     if settings:
         raise InputError(
             f"--{next(iter(settings)).replace('_', '-')} is a model's setting. Name one with --model."

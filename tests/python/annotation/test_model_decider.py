@@ -1,7 +1,6 @@
 """A model as the decider, played by a scripted server."""
 
 import json
-import re
 import subprocess
 import sys
 
@@ -11,6 +10,7 @@ import pytest
 
 import schilda
 from schilda.graph.store import BUNDLED
+from tests.python.support.scripted_models import NK, B, annotate_with, by_stage, knowing, label, stage
 from tests.python.support.scripted_server import (
     BAD_KEY,
     CHAT,
@@ -22,49 +22,24 @@ from tests.python.support.scripted_server import (
     prompt_of,
 )
 
-B = ["MS4A1", "CD79A", "CD79B", "CD19", "BANK1", "CD22"]
-NK = ["GNLY", "NKG7", "KLRD1", "KLRF1", "PRF1", "GZMB"]
 METHODS = ["default", "paper"]
-
-
-def label(name, cl_id="", **others):
-    """Every field that any stage asks for."""
-    blank = {"genes": [], "reasoning": "", "lineage": "", "alternative": "", "second": ""}
-    return blank | {"name": name, "cl_id": cl_id, "candidates": [{"name": name, "cl_id": cl_id}]} | others
-
-
-def stage(body):
-    asked = "\n".join(items_of(body).values())
-    return (
-        "refine"
-        if "Major type:" in asked
-        else "arbitrate"
-        if re.search("Readings:|Candidates:", asked)
-        else "propose"
-    )
-
-
-def by_stage(**answers):
-    return lambda body: answering(lambda *_: answers.get(stage(body), answers["propose"]))(body)
 
 
 def sensible(_, text):
     return label("B cell" if "MS4A1" in text.splitlines()[0] else "natural killer cell")
 
 
-def run(script, markers, without=(), **settings):
-    with ScriptedServer(script) as server:
-        llm = schilda.LLM("scripted", base_url=server.url, **settings)
-        return schilda.annotate(markers, tissue="blood", llm=llm, without=without), server.bodies
+def run(script, markers, **settings):
+    return annotate_with(knowing(script), markers, **settings)
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_the_model_decides_and_is_recorded(method):
     result, bodies = run(answering(sensible), {"x": B, "y": NK, "empty": []}, method=method)
-    assert result.table.cl_id.tolist() == ["CL:0000236", "CL:0000623", None]
-    assert result.table.decided_by.tolist() == ["scripted", "scripted", "graph"]
+    assert result.table.lineage_cl_id.tolist() == ["CL:0000236", "CL:0000623", None]
+    assert result.table.decided_by.tolist()[1:] == ["scripted", "graph"]
     record = json.loads(json.dumps(result.to_dict()))["provenance"]["llm"]
-    assert (record["method"], len(record["exchanges"])) == (method, len(bodies))
+    assert (record["method"], len(record["exchanges"])) == (method, len(bodies) + (method == "default"))
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -92,10 +67,10 @@ def test_agreement_needs_one_round_and_raises_confidence():
     assert (result.table.confidence > alone.confidence).all()
 
 
-def test_the_graph_never_confines_the_model_but_withholds_confidence():
-    result, bodies = run(by_stage(propose=label("hepatocyte", reasoning="I am 100% certain.")), {"x": B})
-    assert list(map(stage, bodies)) == ["propose", "arbitrate"]
-    assert "B cell (CL:0000236)" in prompt_of(bodies[1])
+def test_by_the_papers_method_the_model_decides_but_the_graph_withholds_confidence():
+    result, bodies = run(
+        by_stage(propose=label("hepatocyte", reasoning="I am 100% certain.")), {"x": B}, method="paper"
+    )
     assert "B cell" not in items_of(bodies[0])["C1"]
     row = result.row("x")
     assert (row["cell_type"], row["status"]) == ("hepatocyte", "uncertain")
@@ -117,10 +92,9 @@ def test_a_wrong_id_is_repaired_and_an_invented_gene_removed(method):
     assert all(text in reasoning for text in ("repaired from the name", "Cited: MZB1.", "cited APOE"))
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_a_subtype_outside_the_lineage_is_caught(method):
+def test_a_subtype_outside_the_lineage_is_caught():
     script = by_stage(propose=label("memory B cell"), refine=label("neutrophil"))
-    result, _ = run(script, {"x": B}, method=method)
+    result, _ = run(script, {"x": B}, method="paper")
     assert result.row("x")["cell_type"] == "memory B cell"
     assert "neutrophil" in result.evidence["x"]["reasoning"]
 
@@ -140,9 +114,12 @@ def test_a_name_outside_the_ontology_stays_as_text():
     assert (row["cl_id"], row["free_text"]) == ("CL:0000236", "=vaccine-primed B cells")
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_the_models_unknown_is_no_failure(method):
-    assert run(by_stage(propose=label("Unknown")), {"x": B}, method=method)[0].row("x")["status"] == "unknown"
+def test_the_models_unknown_is_no_failure():
+    default, paper = (
+        run(by_stage(propose=label("Unknown")), {"x": B}, method=each)[0].row("x") for each in METHODS
+    )
+    assert (default["lineage"], default["disagreement"]) == ("B cell", "scripted: Unknown")
+    assert paper["status"] == "unknown"
 
 
 def test_the_paper_refines_each_part_of_a_mixture_alone():
@@ -184,15 +161,13 @@ def thirty_clusters():
     return {str(n): lists[n % len(lists)][n // len(lists) :][:60] for n in range(30)}
 
 
-def test_the_default_is_cheap_even_when_every_cluster_is_disputed():
-    wordy = label("neuron", reasoning="word " * 40, genes=["A"] * 5)
-    runs = {
-        method: run(by_stage(propose=wordy), thirty_clusters(), method=method, context_tokens=100_000)
-        for method in METHODS
-    }
-    assert 4 * len(runs["default"][1]) <= len(runs["paper"][1]) == 24
-    record = runs["default"][0].provenance["llm"]
-    assert record["input_tokens"] + record["output_tokens"] <= 30 * 1500
+def test_the_default_is_cheap_even_when_every_cluster_is_disputed(monkeypatch):
+    monkeypatch.setattr("schilda.annotation.llm.default.LEAST_TRUST", 0)
+    wordy = by_stage(propose=label("neuron", reasoning="word " * 40, genes=["A"] * 5))
+    result, bodies = run(wordy, BUNDLED.parent / "pancreas.h5ad", tissue="pancreas", groupby="cluster")
+    assert sum(len(items_of(body)) for body in bodies) == 2 * len(result.table)
+    record = result.provenance["llm"]
+    assert record["input_tokens"] + record["output_tokens"] <= 2000 * len(result.table)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -200,7 +175,7 @@ def test_the_default_is_cheap_even_when_every_cluster_is_disputed():
 def test_a_useless_model_leaves_the_graphs_labels(method, script):
     markers = thirty_clusters()
     with pytest.warns(schilda.RequestsFailed, match="30 of 30"):
-        result, bodies = run(script, markers, method=method)
+        result, bodies = annotate_with(script, markers, method=method)
     assert set(result.table.status) == {"failed"} and result.table.reason.notna().all()
     assert result.table.cl_id.equals(schilda.annotate(markers, tissue="blood").table.cl_id)
     assert len(bodies) <= 16
@@ -216,7 +191,9 @@ def test_the_command_writes_the_table_and_then_fails(tmp_path):
         command += ["--base-url", server.url, "--model-option", "per_request=1"]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 1
-    assert "Warning: The model gave no answer for 1 of 2" in done.stderr and "Traceback" not in done.stderr
+    assert (
+        "Warning: The model 'm' gave no answer for 1 of 2" in done.stderr and "Traceback" not in done.stderr
+    )
     assert (pd.read_csv(tmp_path / "out.csv").status == "failed").tolist() == [False, True]
 
 
@@ -235,16 +212,18 @@ def test_a_dry_run_sends_and_changes_nothing(method, capsys):
         )
         estimate = schilda.annotate(cells, groupby="cluster", llm=llm).provenance["llm"]["estimate"]
     assert not server.bodies and "hilda" not in cells.uns
-    assert estimate["requests"] == {"default": 2, "paper": 9}[method]
+    assert estimate["requests"] == {"default": 3, "paper": 9}[method]
     assert estimate["cost"] == pytest.approx((estimate["input_tokens"] + 4 * estimate["output_tokens"]) / 1e6)
     assert "nothing was sent" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_batch_files_give_the_live_table(method, tmp_path):
-    script = by_stage(propose=label("lymphocyte"), arbitrate=label("B cell"), refine=label("memory B cell"))
-    markers = {"x": B, "y": NK, "z": ["ALB", "APOA1", "APOA2", "TTR"]}
-    live, _ = run(script, markers, method=method, cache=False)
+    script = knowing(
+        by_stage(propose=label("lymphocyte"), arbitrate=label("B cell"), refine=label("memory B cell"))
+    )
+    markers = {"x": B, "y": NK}
+    live, _ = annotate_with(script, markers, method=method, cache=False)
     requests, replies = tmp_path / "requests.jsonl", []
     for number in range(4):
         try:
@@ -254,5 +233,5 @@ def test_batch_files_give_the_live_table(method, tmp_path):
         except schilda.RepliesPending:
             replies = [tmp_path / f"replies{number}.jsonl"]
             answer_batch(script, requests, replies[0])
-    assert number == 3
+    assert number == {"default": 2, "paper": 3}[method]
     pd.testing.assert_frame_equal(result.table, live.table)

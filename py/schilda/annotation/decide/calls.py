@@ -34,6 +34,7 @@ class Call:
     reason: str = ""
     free_text: str = ""
     reasoning: str = ""
+    disagreement: str = ""
 
 
 def terms_of(calls: list[Call]) -> np.ndarray:

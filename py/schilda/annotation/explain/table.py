@@ -40,6 +40,7 @@ def result_table(
                 "supporting_genes": ", ".join(clusters.shown(genes[:GENES_SHOWN], scores.graph)) or None,
                 "runner_up": ontology.names[rival] if rival >= 0 else None,
                 "decided_by": call.decided_by,
+                "disagreement": call.disagreement or None,
                 "free_text": call.free_text or None,
                 "reason": call.reason or None,
                 "n_cells": sizes.get(name),

@@ -1,5 +1,6 @@
 """What the model is asked, stage by stage."""
 
+from schilda.graph.tissues import Site
 from schilda.llm.settings import LLM
 
 ROLE = (
@@ -24,12 +25,18 @@ LABEL = (
     "(empty if there is none)."
 )
 SETTLE = (
-    "You and a knowledge graph read these clusters differently. Each cluster lists the readings, with what the "
-    f"graph holds on each. Decide afresh: any of them may be wrong, and you may name another term. {LEVEL}"
+    "A knowledge graph and one or more language models labelled these clusters differently, in kind or in how "
+    "finely. Each cluster lists the readings, with what is known of each. Decide afresh: any of them may be wrong, "
+    f"and you may name another term. Also give its major type as `lineage`. {LEVEL}"
 )
-CHOOSE_LEVEL = (
-    "The major type of these clusters is settled, and what remains is how finely to name them. Each lists "
-    f"terms within that type, with what a knowledge graph holds on each. You may name another within it. {LEVEL}"
+CELLS = (
+    'The clusters were measured cell by cell: "CD3E 80% x12" says that CD3E was detected in 80% of the cluster\'s '
+    "cells, at 12 times the other clusters' level. Markers only show differences, so take the lineage from all that a "
+    "cluster expresses. Name the type of most of its cells, and none whose defining genes were measured and are absent."
+)
+KNOWN = (
+    "Each item lists the marker genes of one cell type, and the items are unrelated. Give the type's exact Cell "
+    "Ontology name, no finer than the genes justify, and its id; leave the id empty if unsure."
 )
 
 PROPOSE = "For each cluster, list the {count} likeliest major cell types, best first. Subtypes come later."
@@ -59,6 +66,12 @@ EXPLAIN = (
     "In `genes`, cite up to five of the cluster's listed genes that decide it. Keep `reasoning` to one or two "
     'short sentences, and end it with "Conclusion:" and your term.'
 )
+
+
+def tumours(site: Site, has_cells: bool) -> str:
+    if has_cells:
+        return "Malignancy is judged afterwards from copy number, so give tumour cells the normal type they resemble."
+    return "" if site.tumour else "The sample is not known to hold a tumour, so name no malignant cell."
 
 
 def instructions(job: str, llm: LLM, *, evidence: bool, mixtures: bool, explained: bool = True) -> str:

@@ -53,7 +53,7 @@ class ModelLabel:
     notes: tuple[str, ...] = ()
 
 
-def read(answer: Any, markers: list[str], ontology: Ontology) -> ModelLabel:
+def read(answer: Any, shown: list[str], ontology: Ontology) -> ModelLabel:
     term, second = (_term_of(answer, ontology), nearest_term(getattr(answer, "second", ""), ontology))
     named = ontology.find(answer.name) is not None
     notes = []
@@ -61,7 +61,7 @@ def read(answer: Any, markers: list[str], ontology: Ontology) -> ModelLabel:
         notes.append(
             f"The model's id {answer.cl_id[:20]} did not match its name, and was repaired from the name."
         )
-    known = {gene.upper(): gene for gene in markers}
+    known = {gene.upper(): gene for gene in shown}
     cited = [gene.strip() for gene in getattr(answer, "genes", ())]
     if invented := [gene for gene in cited if gene.upper() not in known]:
         notes.append(f"The model cited {', '.join(invented)}, which it was not given; removed.")

@@ -1,0 +1,39 @@
+"""How far a model has earned trust within a run: the chance that its label is the better where the graph's differs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from schilda.annotation.decide.weights import probability
+from schilda.annotation.llm.graph_view import GraphView
+from schilda.annotation.llm.opinions import Opinion
+from schilda.annotation.llm.weights import ModelWeights
+
+# A model below this is the worse at least four times in five. It gets no second round and no vote.
+LEAST_TRUST = 0.2
+# Each rate starts from so many answers at this rate, so that one cluster can neither prove nor condemn a model.
+PRIOR_ANSWERS, PRIOR_RATE = 3, 0.1
+
+
+def trust_features(view: GraphView, opinion: Opinion) -> dict[str, np.ndarray]:
+    """Rates of faults in the model's first answers."""
+    named = {n: label.term for n, label in opinion.first.items() if label.term is not None}
+    sure = [n for n in opinion.first if view.calls[n].status == "confident"]
+    known = opinion.known.items()
+    return {
+        "known lists missed": _rate([not view.same_kind(*pair) for pair in known]),
+        "sure clusters missed": _rate([not view.same_kind(view.calls[n].term, named.get(n)) for n in sure]),
+        "no marker for it": _rate([not view.has_marker_for(n, term) for n, term in named.items()]),
+        "too fine on known lists": _rate(
+            [said is not None and view.is_below(said, term) for term, said in known]
+        ),
+        "too fine on clusters": _rate([view.is_unsupported_subtype(n, term) for n, term in named.items()]),
+    }
+
+
+def trust_in(view: GraphView, opinion: Opinion, weights: ModelWeights) -> float:
+    return float(probability(weights.trust, trust_features(view, opinion)))
+
+
+def _rate(faults: Sequence[bool]) -> np.ndarray:
+    return np.array((sum(faults) + PRIOR_ANSWERS * PRIOR_RATE) / (len(faults) + PRIOR_ANSWERS))
