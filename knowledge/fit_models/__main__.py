@@ -16,14 +16,14 @@ from schilda.annotation.llm.opinions import Opinion
 from schilda.annotation.llm.weights import PATH
 from schilda.files import replacing
 
-# All the stand-ins together count twice as much as the recorded model.
-STAND_IN_WEIGHT = 2 / len(STAND_INS)
+# All the stand-ins together count as much as the recorded model.
+STAND_IN_WEIGHT = 1 / len(STAND_INS)
 RECORDED = "the model and the graph"
 
 
 def deciders_of(case: Case, good: Opinion, rng: np.random.Generator) -> dict[str, list[Opinion]]:
     poor = {name: [each.opinion(case, good, rng)] for name, each in STAND_INS.items()}
-    pair = [good, STAND_INS["plausibly wrong one in ten"].opinion(case, good, rng)]
+    pair = [good, STAND_INS["plausibly wrong one time in ten"].opinion(case, good, rng)]
     return {
         RECORDED: [good],
         **poor,
@@ -43,12 +43,16 @@ def main() -> None:
     parser.add_argument(
         "--out", type=Path, default=PATH, help="where to write, instead of the checkout's own copy"
     )
+    parser.add_argument(
+        "--graph-weights", type=Path, help="for each study, a folder of weights fitted without it"
+    )
     parser.add_argument("--rows", type=Path, help="also write each cluster's scores to this CSV file")
     options, rng = parser.parse_args(), np.random.default_rng(0)
-    cases = [case for path in options.inputs for case in read_cases(path)]
+    cases = [case for path in options.inputs for case in read_cases(path, options.graph_weights)]
+    cases = [case for case in cases if (options.answers / f"{case.name}.json").exists()]
     deciders = {case: deciders_of(case, case.recorded(options.answers), rng) for case in cases}
     runs = [
-        Run(case, each[name][0], 1 if name == RECORDED else STAND_IN_WEIGHT)
+        Run(case, each[name][0], each[RECORDED][0], 1 if name == RECORDED else STAND_IN_WEIGHT)
         for case, each in deciders.items()
         for name in (RECORDED, *STAND_INS)
     ]

@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from knowledge.fit_models.inputs import CLUSTERING, Input, read_inputs
+from schilda.annotation.decide.weights import fitted
 from schilda.annotation.llm.graph_view import GraphView
 from schilda.annotation.llm.opinions import Opinion
 from schilda.annotation.llm.replies import ModelLabel
@@ -67,17 +68,21 @@ def _credit(ontology: Ontology, truth: int, term: int | None) -> float:
     return ontology.similarity(truth, term) if term is not None and ontology.compatible(truth, term) else 0.0
 
 
-def read_cases(path: Path) -> Iterator[Case]:
-    """Cells have their terms in `obs["cl_id"]`, and lists in `cl_ids`. Studies A_x and A_y are parts of study A."""
+def read_cases(path: Path, graph_weights: Path | None = None) -> Iterator[Case]:
+    """Cells have their terms in `obs["cl_id"]`, and lists in `cl_ids`. Studies A_x and A_y are parts of study A.
+
+    Where `graph_weights` has a folder for the study, the graph uses the weights in it.
+    """
     table = None if path.suffix == ".h5ad" else pd.read_csv(path, dtype=str, keep_default_na=False)
     for data in read_inputs(path):
-        view = GraphView(data.scores())
+        rows = None if table is None else table.loc[[int(name[1:]) for name in data.x]]
+        study = (path.stem if rows is None else rows.study.iloc[0]).split("_")[0]
+        held_out = graph_weights and (graph_weights / study).exists() and fitted(graph_weights / study)
+        view = GraphView(data.scores(held_out or None))
         names, index = view.scores.clusters.names, view.ontology.index
-        if table is None:
-            study, shares = path.stem, _shares_of_cells(data, index)
+        if rows is None:
+            shares = _shares_of_cells(data, index)
         else:
-            rows = table.loc[[int(name[1:]) for name in names]]
-            study = rows.study.iloc[0]
             shares = {
                 name: dict.fromkeys(ids.split(";"), 1.0) for name, ids in zip(names, rows.cl_ids, strict=True)
             }
@@ -86,7 +91,7 @@ def read_cases(path: Path) -> Iterator[Case]:
             for name, each in shares.items()
             if (known := {index[term]: share for term, share in each.items() if term in index})
         }
-        yield Case(data.name, study.split("_")[0], view, truths)
+        yield Case(data.name, study, view, truths)
 
 
 def _shares_of_cells(data: Input, index: dict[str, int]) -> dict[str, dict[str, float]]:

@@ -9,6 +9,7 @@ import anndata
 import pandas as pd
 
 from schilda.annotation.decide.scores import Scores
+from schilda.annotation.decide.weights import Weights
 from schilda.annotation.markers import Markers
 from schilda.annotation.options import Options
 from schilda.annotation.pipeline import score_clusters
@@ -36,10 +37,10 @@ class Input:
             as_cells(self.x, groupby=CLUSTERING).markers(None) if self.has_cells else Markers(self.x, "lists")
         )
 
-    def scores(self, *, markers_alone: bool = False) -> Scores:
+    def scores(self, weights: Weights | None = None, *, markers_alone: bool = False) -> Scores:
         markers = self.markers()
         markers = Markers(markers.genes, markers.origin) if markers_alone else markers
-        return score_clusters(markers, load_graph(), Options(self.species, self.tissue))
+        return score_clusters(markers, load_graph(), Options(self.species, self.tissue), weights)
 
 
 def read_inputs(path: Path) -> Iterator[Input]:

@@ -14,8 +14,8 @@ from schilda.annotation.llm.opinions import Opinion
 from schilda.annotation.llm.trust import trust_features
 from schilda.annotation.llm.weights import ModelWeights
 
-# Ridge penalties. Rates of faults are small numbers, and so need large weights.
-TRUST_SHRINKAGE, CHOICE_SHRINKAGE, CONFIDENCE_SHRINKAGE = 0.003, 0.05, 0.3
+# Ridge penalties.
+TRUST_SHRINKAGE, CHOICE_SHRINKAGE, CONFIDENCE_SHRINKAGE = 0.1, 0.03, 0.3
 # Lineages count for less than labels in the fit of confidence, as they do for the graph's.
 LINEAGE_WEIGHT = 0.3
 
@@ -24,10 +24,11 @@ Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """One model's answers to one data set, and how much they count in a fit."""
+    """One model's answers to one data set, the strong model's, and how much they count in a fit."""
 
     case: Case
     opinion: Opinion
+    recorded: Opinion
     weight: float
 
     def consensus(self, weights: ModelWeights) -> Consensus:
@@ -41,23 +42,22 @@ def fit(runs: Sequence[Run]) -> ModelWeights:
 
 
 def _fit_trust(runs: Sequence[Run]) -> dict[str, float]:
-    """Where the model's label and the graph's differ, which earns more? Each counts by the difference."""
-    rows, better, counts = [], [], []
+    """Which of a run's answers are the recorded model's own, and which were spoilt?"""
+    rows, sound, counts = [], [], []
     for run in runs:
-        case, features = run.case, trust_features(run.case.view, run.opinion) | {INTERCEPT: np.array(1.0)}
-        for n in case.truths.keys() & run.opinion.last.keys():
-            gain = case.credit(n, run.opinion.last[n].term) - case.credit(n, case.view.calls[n].term)
+        features = trust_features(run.case.view, run.opinion) | {INTERCEPT: np.array(1.0)}
+        for n, label in run.opinion.last.items():
             rows.append(list(features.values()))
-            better.append(gain > 0)
-            counts.append(abs(gain) * run.weight)
+            sound.append(label.term == run.recorded.last[n].term)
+            counts.append(run.weight)
     # No fault may ever raise trust.
     bounds = [(None, None if name == INTERCEPT else 0) for name in features]
-    loss = _logistic(np.array(rows), np.zeros(len(rows)), np.array(better), np.array(counts))
+    loss = _logistic(np.array(rows), np.zeros(len(rows)), np.array(sound), np.array(counts))
     return _minimum(loss, features, TRUST_SHRINKAGE, bounds)
 
 
 def _fit_choice(runs: Sequence[Run], weights: ModelWeights) -> dict[str, float]:
-    """A conditional logit for the best label on offer. Each counts by what it earns above the worst."""
+    """For the highest expected credit, if each label on offer were taken with the softmax of its score."""
     rows, gains = [], []
     for run in runs:
         for n, (terms, features) in enumerate(run.consensus(weights).offers()):
@@ -73,10 +73,11 @@ def _fit_choice(runs: Sequence[Run], weights: ModelWeights) -> dict[str, float]:
 
     def loss(beta: np.ndarray) -> tuple[float, np.ndarray]:
         p = softmax(x @ beta + padding, axis=1)
-        slope = p * gain.sum(axis=1, keepdims=True) - gain
-        return -(gain * np.log(np.where(gain > 0, p, 1))).sum(), np.einsum("no,nok->k", slope, x)
+        expected = (p * gain).sum(axis=1, keepdims=True)
+        return -expected.sum(), np.einsum("no,nok->k", p * (expected - gain), x)
 
-    return _minimum(loss, names, CHOICE_SHRINKAGE)
+    # Nothing that speaks for a label may count against it.
+    return _minimum(loss, names, CHOICE_SHRINKAGE, [(0, None)] * len(names))
 
 
 def _fit_confidence(runs: Sequence[Run], weights: ModelWeights) -> dict[str, float]:

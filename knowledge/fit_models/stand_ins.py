@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -43,11 +44,11 @@ def finer(case: Case, cluster: int | None, term: int) -> list[int]:
 
 @dataclass(frozen=True)
 class StandIn:
-    """It has `fault` at this rate. One that `knows_lists` answers the known lists well even so."""
+    """It has `fault` at this rate. On the known `lists` it has the fault too, gives no answer, or is right."""
 
     fault: Fault
     rate: float
-    knows_lists: bool = False
+    lists: Literal["spoilt", "skipped", "right"] = "spoilt"
 
     def opinion(self, case: Case, good: Opinion, rng: np.random.Generator) -> Opinion:
         def spoilt(cluster: int | None, term: int | None) -> int | None:
@@ -61,7 +62,9 @@ class StandIn:
         for cluster, label in good.last.items():
             if (term := spoilt(cluster, label.term)) is not None:
                 opinion.first[cluster] = opinion.last[cluster] = ModelLabel(term)
-        for known in () if self.knows_lists else good.known:
+        if self.lists == "skipped":
+            opinion.known.clear()
+        for known in good.known if self.lists == "spoilt" else ():
             if (term := spoilt(None, known)) is not None:
                 opinion.known[known] = term
         return opinion
@@ -69,11 +72,13 @@ class StandIn:
 
 STAND_INS = {
     "always wrong": StandIn(unrelated, 1),
-    "always wrong, but knows the lists": StandIn(neighbouring, 1, knows_lists=True),
+    "always wrong, lists skipped": StandIn(neighbouring, 1, "skipped"),
+    "always wrong, lists right": StandIn(neighbouring, 1, "right"),
     "wrong three times in ten": StandIn(unrelated, 0.3),
-    "wrong three in ten, but knows the lists": StandIn(neighbouring, 0.3, knows_lists=True),
-    "plausibly wrong three in ten": StandIn(plausible, 0.3),
-    "plausibly wrong one in ten": StandIn(plausible, 0.1),
+    "wrong three times in ten, lists skipped": StandIn(neighbouring, 0.3, "skipped"),
+    "plausibly wrong three times in ten": StandIn(plausible, 0.3),
+    "plausibly wrong one time in ten": StandIn(plausible, 0.1),
     "too specific": StandIn(finer, 1),
-    "too specific, but knows the lists": StandIn(finer, 1, knows_lists=True),
+    "too specific, lists skipped": StandIn(finer, 1, "skipped"),
+    "sound, lists skipped": StandIn(unrelated, 0, "skipped"),
 }

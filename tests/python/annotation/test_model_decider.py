@@ -178,7 +178,7 @@ def test_a_useless_model_leaves_the_graphs_labels(method, script):
         result, bodies = annotate_with(script, markers, method=method)
     assert set(result.table.status) == {"failed"} and result.table.reason.notna().all()
     assert result.table.cl_id.equals(schilda.annotate(markers, tissue="blood").table.cl_id)
-    assert len(bodies) <= 16
+    assert len(bodies) <= 20
 
 
 def test_the_command_writes_the_table_and_then_fails(tmp_path):

@@ -24,8 +24,8 @@ from tests.python.support.scripted_server import BAD_KEY, ScriptedServer, answer
 SURE = {
     "b": B,
     "nk": NK,
-    "platelet": ["PPBP", "PF4", "TUBB1", "GP9", "ITGA2B", "GNG11"],
-    "red": ["HBB", "HBA1", "ALAS2", "AHSP", "SLC4A1", "CA1"],
+    "pdc": ["LILRA4", "CLEC4C", "IL3RA", "IRF7", "TCF4", "PLD4"],
+    "plasma": ["MZB1", "JCHAIN", "SDC1", "TNFRSF17", "XBP1", "DERL3"],
 }
 # Genes of two myeloid types, between which the graph cannot choose.
 DOUBTFUL = {"myeloid": ["LYZ", "CST3", "HLA-DRA", "AIF1", "CD74", "FCER1G"]}
@@ -48,7 +48,7 @@ def rival(alone):
 def good(alone, rival):
     return knowing(
         by_gene(
-            **dict(zip(["MS4A1", "GNLY", "PPBP", "HBB", "LYZ"], [*alone.cell_type[:4], rival], strict=True))
+            **dict(zip(["MS4A1", "GNLY", "LILRA4", "MZB1", "LYZ"], [*alone.cell_type[:4], rival], strict=True))
         )
     )
 
@@ -118,7 +118,7 @@ def test_two_good_models_and_a_bad_one_label_as_the_good_ones_do(good, rival):
     assert [len(server.bodies) for server in servers] == [3, 2, 3]
     record = json.loads(json.dumps(three.provenance["llm"]))
     assert (record["requests"], len(record["exchanges"])) == (8, 8)
-    assert [each["trust"] > 0.2 for each in record["models"]] == [True, False, True]
+    assert [each["trust"] > 0.5 for each in record["models"]] == [True, False, True]
 
 
 def test_the_majority_of_equally_good_models_wins(good, alone, rival):

@@ -48,9 +48,9 @@ class Weights:
 
 
 @cache
-def fitted() -> Weights:
-    lists, cells = (json.loads((DATA / name).read_bytes()) for name in (FOR_LISTS, FOR_CELLS))
-    return Weights(**lists, cells=CellWeights(**cells, baseline=Baseline.read(DATA / BASELINE)))
+def fitted(folder: Path = DATA) -> Weights:
+    lists, cells = (json.loads((folder / name).read_bytes()) for name in (FOR_LISTS, FOR_CELLS))
+    return Weights(**lists, cells=CellWeights(**cells, baseline=Baseline.read(folder / BASELINE)))
 
 
 def score(model: Mapping[str, float], features: Mapping[str, np.ndarray]) -> np.ndarray:

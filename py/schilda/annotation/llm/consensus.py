@@ -26,14 +26,16 @@ from schilda.annotation.llm.opinions import Opinion
 from schilda.annotation.llm.replies import ModelLabel
 from schilda.annotation.llm.trust import LEAST_TRUST, trust_in
 from schilda.annotation.llm.weights import ModelWeights
+from schilda.result.labels import DOUBLET
 from schilda.result.result import UNKNOWN
 
 Features = dict[str, np.ndarray]
 
 # A subtype that only models see is never confident, however sure its lineage is.
 SUBTYPE_CEILING = CONFIDENT - 0.03
-# Only a model that is usually the better may name what the graph cannot, or add or drop a mixture's second type.
-DECISIVE_TRUST = 0.4
+# Only a model that is seldom at fault may overrule a confident label, name what the graph cannot, or add or drop
+# a mixture's second type.
+DECISIVE_TRUST = 0.85
 
 
 @dataclass(frozen=True)
@@ -101,18 +103,19 @@ class Consensus:
 
     def confidence_features(self, cluster: int, term: int, sure: float) -> tuple[float, Features]:
         """The log-odds of the graph's confidence, and the features that are added to it."""
-        votes, fits = self._votes[cluster], self._view.ontology.compatible
+        votes = self._votes[cluster]
+        own, trust = self._view.calls[cluster].term, max((vote.trust for vote in votes), default=0.0)
+        first, last = (_share(votes, partial(self._fits, term, first=each)) for each in (True, False))
         features: dict[str, float] = {
             "any answer": 1.0,
-            "first agrees": _share(
-                votes, lambda vote: vote.first.term is not None and fits(vote.first.term, term)
-            ),
-            "last agrees": _share(
-                votes, lambda vote: vote.last.term is not None and fits(vote.last.term, term)
-            ),
+            "first agrees": first,
+            "last agrees": last,
+            "last agrees, by trust": last * float(_log_odds(trust)),
+            "the graph agrees": own is not None and self._view.ontology.compatible(own, term),
             "graph's confidence": float(_log_odds(sure)),
+            "graph's confidence, from cells": float(_log_odds(sure)) * self._view.has_cells,
+            "from cells": self._view.has_cells,
         }
-        trust = max((vote.trust for vote in votes), default=0.0)
         return float(_log_odds(sure)), {name: np.array(trust * value) for name, value in features.items()}
 
     def _on_offer(self, cluster: int) -> list[int]:
@@ -122,6 +125,9 @@ class Consensus:
             self._is_junk(cluster) or not _is_decisive(votes, lambda v: v.last.term is not None)
         ):
             return []
+        is_settled = call.status == "confident" and all(vote.trust < DECISIVE_TRUST for vote in votes)
+        if call.term is not None and (is_settled or DOUBLET in call.states):
+            return [call.term]
         named = [label.term for vote in votes for label in (vote.last, vote.first) if label.term is not None]
         refused = [term for term in named if view.objection(cluster, term)]
         terms = [term for term in [*named, *map(view.lineage, refused)] if not view.objection(cluster, term)]
@@ -137,27 +143,27 @@ class Consensus:
 
     def _choice_features(self, cluster: int, terms: list[int], sure: np.ndarray) -> Features:
         view, votes = self._view, self._votes[cluster]
-        call, fits = view.calls[cluster], view.ontology.compatible
+        call = view.calls[cluster]
         trust = max((vote.trust for vote in votes), default=0.0)
         is_graphs = np.array([term == call.term for term in terms])
 
-        def voted(holds: Callable[..., bool]) -> np.ndarray:
-            return trust * np.array([_share(votes, partial(holds, term=term)) for term in terms])
-
+        named = np.array([_share(votes, partial(_names, term)) for term in terms])
+        fitting = np.array([_share(votes, partial(self._fits, term)) for term in terms])
+        doubt, odds = 1 - trust, _log_odds(trust)
         return {
-            "the graph's": is_graphs * 1.0,
-            "the graph's, confident": is_graphs * float(call.status == "confident"),
-            "graph's confidence": _log_odds(sure),
-            "graph's belief": np.log([view.belief(cluster, term) + LEAST_PROBABILITY for term in terms]),
-            "usage in organ": view.scores.shortlist.prior.usage[terms],
-            "unsupported subtype": np.array([view.is_unsupported_subtype(cluster, term) for term in terms])
-            * 1.0,
-            "first answer": voted(lambda vote, term: vote.first.term == term),
-            "last answer": voted(lambda vote, term: vote.last.term == term),
-            "fits last answer": voted(
-                lambda vote, term: vote.last.term is not None and fits(vote.last.term, term)
-            ),
+            "the graph's": doubt * is_graphs,
+            "graph's confidence": doubt * _log_odds(sure),
+            "graph's belief": doubt
+            * np.log([view.belief(cluster, term) + LEAST_PROBABILITY for term in terms]),
+            "named": named,
+            "named, by trust": named * odds,
+            "fits what was named": fitting,
+            "fits what was named, by trust": fitting * odds,
         }
+
+    def _fits(self, term: int, vote: Vote, *, first: bool = False) -> bool:
+        named = (vote.first if first else vote.last).term
+        return named is not None and self._view.ontology.compatible(named, term)
 
     def _second(self, cluster: int, term: int | None) -> int | None:
         """Cells that were counted settle a mixture. Otherwise trusted models may add one, or drop the graph's."""
@@ -250,8 +256,12 @@ class Consensus:
         return UNKNOWN if term is None else self._view.ontology.names[term]
 
 
+def _names(term: int, vote: Vote) -> bool:
+    return vote.last.term == term
+
+
 def _share(votes: Sequence[Vote], holds: Callable[[Vote], bool]) -> float:
-    """Of the votes, each weighted by the odds that its model is the better."""
+    """Of the votes, each weighted by the odds that its model's answer is sound."""
     odds = [vote.trust / (1 - vote.trust) for vote in votes]
     return sum(each for each, vote in zip(odds, votes, strict=True) if holds(vote)) / (sum(odds) or 1)
 

@@ -1,6 +1,7 @@
 """The graph's own labels, and what it makes of any term that a model names."""
 
 from functools import cache
+from itertools import zip_longest
 
 import numpy as np
 
@@ -16,8 +17,6 @@ from schilda.annotation.explain.type_facts import TypeFacts
 LEAST_BELIEF = 0.1
 # Cells contradict a type if at least so many of its usual markers were measured, and none is expressed.
 LEAST_MEASURED, PRESENT = 3, 0.2
-# A type is known by so many genes.
-USUAL_MARKERS = 12
 
 
 class GraphView:
@@ -32,7 +31,9 @@ class GraphView:
             if self.has_cells
             else possible_types(scores.graph, scores.clusters.site)
         )
-        self.has_marker_for = cache(self._has_marker_for)
+        self.has_marker_for, self.objection = cache(self._has_marker_for), cache(self._objection)
+        self.is_unsupported_subtype = cache(self._is_unsupported_subtype)
+        self._confidences: dict[tuple[int, int], float] = {}
 
     def lineage(self, term: int) -> int:
         return int(self.scores.graph.lineage[term])
@@ -57,13 +58,15 @@ class GraphView:
 
     def confidences(self, terms: list[list[int]]) -> list[list[float]]:
         """The graph's confidence in each of each cluster's terms."""
-        columns = [
-            confidence(self.scores, np.array([each[at] if at < len(each) else -1 for each in terms]))
-            for at in range(max(map(len, terms), default=0))
-        ]
-        return [[float(column[n]) for column in columns[: len(each)]] for n, each in enumerate(terms)]
+        known = self._confidences
+        new = [[term for term in each if (n, term) not in known] for n, each in enumerate(terms)]
+        for column in zip_longest(*new, fillvalue=-1):
+            known.update(
+                zip(enumerate(column), confidence(self.scores, np.array(column)).tolist(), strict=True)
+            )
+        return [[known[n, term] for term in each] for n, each in enumerate(terms)]
 
-    def is_unsupported_subtype(self, cluster: int, term: int) -> bool:
+    def _is_unsupported_subtype(self, cluster: int, term: int) -> bool:
         """Whether the term goes below the graph's label, or its own lineage, on no evidence that the graph sees."""
         own = self.calls[cluster].term
         if own is not None and self.ontology.is_a(own, term):
@@ -71,7 +74,7 @@ class GraphView:
         is_subtype = self.is_below(term, own) or self.is_below(term, self.lineage(term))
         return is_subtype and self.belief(cluster, self.ontology.descendants(term)) < LEAST_BELIEF
 
-    def objection(self, cluster: int, term: int) -> str | None:
+    def _objection(self, cluster: int, term: int) -> str | None:
         """Why the term cannot be taken, however far the model is trusted."""
         own = self.calls[cluster].term
         if term == own:
@@ -89,11 +92,8 @@ class GraphView:
 
     def usual_markers(self, term: int) -> np.ndarray:
         """Best first. A type with none of its own has its nearest ancestor's."""
-        markers = usual_markers(self.scores.clusters.species, self.scores.graph)
-        entries = slice(*markers.by_type.indptr[markers.stand_in[term] :][:2])
-        return markers.by_type.indices[entries][
-            np.argsort(-markers.by_type.data[entries], kind="stable")[:USUAL_MARKERS]
-        ]
+        stand_in = usual_markers(self.scores.clusters.species, self.scores.graph).stand_in
+        return self.facts.usual_markers(stand_in[term])
 
     def _has_marker_for(self, cluster: int, term: int) -> bool:
         """Also where the graph's label is of the same kind, as a subcluster's may be with no marker of it."""

@@ -14,7 +14,7 @@ PATH = DATA / "model_weights.json"
 class ModelWeights:
     """Linear models, each a mapping from feature name to weight.
 
-    trust: log-odds that, where a model and the graph differ, the model's label is the better.
+    trust: log-odds that an answer of the model is as good as a strong model's.
     choice: scores the labels on offer for a cluster; the highest is taken.
     confidence: what the models' answers add to the log-odds of the graph's confidence.
     """
