@@ -95,7 +95,7 @@ def _fit_confidence(runs: Sequence[Run], weights: ModelWeights) -> dict[str, flo
                 right.append(case.is_right(n, term))
                 counts.append(share * run.weight)
     loss = _logistic(np.array(rows), np.array(offsets), np.array(right), np.array(counts))
-    return _minimum(loss, features, CONFIDENCE_SHRINKAGE)
+    return _minimum(loss, features, CONFIDENCE_SHRINKAGE, [(0, None)] * len(features))
 
 
 def _logistic(x: np.ndarray, offset: np.ndarray, outcome: np.ndarray, weight: np.ndarray) -> Loss:

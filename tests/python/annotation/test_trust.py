@@ -40,7 +40,7 @@ def alone():
 @pytest.fixture(scope="module")
 def rival(alone):
     """A label that the doubtful cluster's genes allow, and that is not the graph's."""
-    assert alone.status.tolist() == ["confident"] * 4 + ["uncertain"]
+    assert (alone.status[0], alone.status[4]) == ("confident", "uncertain")
     return "monocyte" if "dendritic" in alone.lineage[4] else "conventional dendritic cell"
 
 

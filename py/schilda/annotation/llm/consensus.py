@@ -35,7 +35,7 @@ Features = dict[str, np.ndarray]
 SUBTYPE_CEILING = CONFIDENT - 0.03
 # Only a model that is seldom at fault may overrule a confident label, name what the graph cannot, or add or drop
 # a mixture's second type.
-DECISIVE_TRUST = 0.85
+DECISIVE_TRUST = 0.93
 
 
 @dataclass(frozen=True)
@@ -106,15 +106,16 @@ class Consensus:
         votes = self._votes[cluster]
         own, trust = self._view.calls[cluster].term, max((vote.trust for vote in votes), default=0.0)
         first, last = (_share(votes, partial(self._fits, term, first=each)) for each in (True, False))
+        doubt = max(float(_log_odds(CONFIDENT) - _log_odds(sure)), 0)
+        overrules = own is None or not self._view.ontology.compatible(own, term)
+        # Each is signed so that its weight cannot be negative: agreement never lowers confidence.
         features: dict[str, float] = {
-            "any answer": 1.0,
             "first agrees": first,
-            "last agrees": last,
-            "last agrees, by trust": last * float(_log_odds(trust)),
-            "the graph agrees": own is not None and self._view.ontology.compatible(own, term),
-            "graph's confidence": float(_log_odds(sure)),
-            "graph's confidence, from cells": float(_log_odds(sure)) * self._view.has_cells,
-            "from cells": self._view.has_cells,
+            "first dissents": first - 1,
+            "last dissents": last - 1,
+            "agrees, by the graph's doubt": last * doubt,
+            "overrules": -last * overrules,
+            "overrules, from cells": -last * overrules * self._view.has_cells,
         }
         return float(_log_odds(sure)), {name: np.array(trust * value) for name, value in features.items()}
 
@@ -126,7 +127,7 @@ class Consensus:
         ):
             return []
         is_settled = call.status == "confident" and all(vote.trust < DECISIVE_TRUST for vote in votes)
-        if call.term is not None and (is_settled or DOUBLET in call.states):
+        if call.term is not None and (is_settled or DOUBLET in call.states or not view.possible[call.term]):
             return [call.term]
         named = [label.term for vote in votes for label in (vote.last, vote.first) if label.term is not None]
         refused = [term for term in named if view.objection(cluster, term)]
@@ -149,12 +150,15 @@ class Consensus:
 
         named = np.array([_share(votes, partial(_names, term)) for term in terms])
         fitting = np.array([_share(votes, partial(self._fits, term)) for term in terms])
+        belief = np.log([view.belief(cluster, term) + LEAST_PROBABILITY for term in terms])
         doubt, odds = 1 - trust, _log_odds(trust)
         return {
             "the graph's": doubt * is_graphs,
+            "graph's belief, from cells": belief * view.has_cells,
             "graph's confidence": doubt * _log_odds(sure),
-            "graph's belief": doubt
-            * np.log([view.belief(cluster, term) + LEAST_PROBABILITY for term in terms]),
+            "graph's belief": doubt * belief,
+            "has a marker": np.array([view.has_marker_for(cluster, term) for term in terms], float),
+            "graph's confidence, whatever the trust": _log_odds(sure),
             "named": named,
             "named, by trust": named * odds,
             "fits what was named": fitting,

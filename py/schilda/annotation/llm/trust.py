@@ -10,8 +10,8 @@ from schilda.annotation.llm.graph_view import GraphView
 from schilda.annotation.llm.opinions import Opinion
 from schilda.annotation.llm.weights import ModelWeights
 
-# A model whose answers are more often faulty than sound gets no second round and no vote.
-LEAST_TRUST = 0.5
+# Below this a model does more harm than good, and gets no second round and no vote.
+LEAST_TRUST = 0.7
 # Each rate starts from so many answers at this rate, so that one cluster can neither prove nor condemn a model.
 PRIOR_ANSWERS, PRIOR_RATE = 3, 0.1
 # An answer is far less likely than the graph's own at this share of its confidence.
