@@ -59,12 +59,12 @@ def test_a_key_alone_turns_no_model_on(monkeypatch):
     assert not server.bodies
 
 
-def test_agreement_needs_one_round_and_raises_confidence():
+def test_agreement_needs_one_round_and_never_lowers_confidence():
     alone = schilda.annotate({"x": B, "y": NK}, tissue="blood").table
     names = dict(zip(["C1", "C2"], alone.cell_type, strict=True))
     result, bodies = run(answering(lambda item, _: label(names[item])), {"x": B, "y": NK})
     assert list(map(stage, bodies)) == ["propose"]
-    assert (result.table.confidence > alone.confidence).all()
+    assert (result.table.confidence >= alone.confidence).all()
 
 
 def test_by_the_papers_method_the_model_decides_but_the_graph_withholds_confidence():

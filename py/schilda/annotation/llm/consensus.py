@@ -110,12 +110,10 @@ class Consensus:
         overrules = own is None or not self._view.ontology.compatible(own, term)
         # Each is signed so that its weight cannot be negative: agreement never lowers confidence.
         features: dict[str, float] = {
-            "first agrees": first,
             "first dissents": first - 1,
             "last dissents": last - 1,
             "agrees, by the graph's doubt": last * doubt,
             "overrules": -last * overrules,
-            "overrules, from cells": -last * overrules * self._view.has_cells,
         }
         return float(_log_odds(sure)), {name: np.array(trust * value) for name, value in features.items()}
 
@@ -143,22 +141,12 @@ class Consensus:
         )
 
     def _choice_features(self, cluster: int, terms: list[int], sure: np.ndarray) -> Features:
-        view, votes = self._view, self._votes[cluster]
-        call = view.calls[cluster]
-        trust = max((vote.trust for vote in votes), default=0.0)
-        is_graphs = np.array([term == call.term for term in terms])
-
+        votes = self._votes[cluster]
+        odds = _log_odds(max((vote.trust for vote in votes), default=0.0))
         named = np.array([_share(votes, partial(_names, term)) for term in terms])
         fitting = np.array([_share(votes, partial(self._fits, term)) for term in terms])
-        belief = np.log([view.belief(cluster, term) + LEAST_PROBABILITY for term in terms])
-        doubt, odds = 1 - trust, _log_odds(trust)
         return {
-            "the graph's": doubt * is_graphs,
-            "graph's belief, from cells": belief * view.has_cells,
-            "graph's confidence": doubt * _log_odds(sure),
-            "graph's belief": doubt * belief,
-            "has a marker": np.array([view.has_marker_for(cluster, term) for term in terms], float),
-            "graph's confidence, whatever the trust": _log_odds(sure),
+            "graph's confidence": _log_odds(sure),
             "named": named,
             "named, by trust": named * odds,
             "fits what was named": fitting,
