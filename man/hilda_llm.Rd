@@ -15,6 +15,7 @@ defaults. The usual ones are:
 \item \code{base_url}: any OpenAI-compatible endpoint.
 \item \code{context}: what the model should know about the study.
 \item \code{method}: \code{"paper"} for the method as published.
+\item \code{reasoning_effort}, \code{max_tokens}: for a model that reasons.
 \item \code{dry_run = TRUE}: count requests and tokens, and send nothing.
 \item \code{max_requests}; \code{max_cost}, with \code{input_price} and \code{output_price}.
 \item \code{requests}, \code{replies}: batch files. While replies are pending, the run
@@ -25,10 +26,12 @@ stops with a condition of class \code{hilda_replies_pending}.
 The settings, as plain data.
 }
 \description{
-Given as \code{annotate_hilda(x, llm = )}, the model decides and the graph
-advises. A model's name alone also does as \code{llm}. Only genes, the species,
-the tissue and your \code{context} are sent. Keys come from environment
-variables, such as \code{OPENAI_API_KEY}, and are never stored.
+Given as \code{annotate_hilda(x, llm = )}, the model labels the clusters beside
+the graph, and overrules it as far as it earns trust. A model's name alone
+also does as \code{llm}, and a list of models or names makes a consensus. Only
+genes, summaries of whole clusters, the species, the tissue and your
+\code{context} are sent. Keys come from environment variables, such as
+\code{OPENAI_API_KEY}, and are never stored.
 }
 \details{
 A cluster whose requests fail keeps the graph's label, with the status
@@ -37,4 +40,6 @@ A cluster whose requests fail keeps the graph's label, with the status
 \examples{
 llm <- hilda_llm("ollama/llama3.3", dry_run = TRUE)
 labels <- annotate_hilda(list(a = c("MS4A1", "CD79A", "CD19")), llm = llm)
+both <- list(llm, hilda_llm("ollama/qwen3"))
+labels <- annotate_hilda(list(a = c("MS4A1", "CD79A", "CD19")), llm = both)
 }

@@ -32,6 +32,8 @@ def test_a_real_server_is_understood(method, tmp_path):
     for row, graph in zip(result.table.itertuples(), alone.itertuples(), strict=True):
         if row.status == "failed":
             assert row.cl_id == graph.cl_id and row.reason
+        elif method == "default":
+            assert row.cl_id == graph.cl_id
         else:
             assert row.decided_by == llm.model
             # However it guesses, a wrong label is not passed off as certain.

@@ -51,7 +51,7 @@ test_that("several models make a consensus", {
     alone <- annotate_hilda(genes, verbose = FALSE)$cell_type
     table <- through_batches(c("one", "two"), alone)
     expect_identical(c(table$cell_type, table$decided_by), c(alone, "one, two"))
-    table <- through_batches(c("one", "two"), "hepatocyte")
+    table <- quietly(through_batches(c("one", "two"), "hepatocyte"))
     expect_identical(table$cell_type, alone)
     expect_identical(table$disagreement, "one: hepatocyte; two: hepatocyte")
 })

@@ -114,7 +114,7 @@ class JointDecider:
                 None,
                 [
                     job,
-                    self._cells and prompts.CELLS,
+                    prompts.CELLS if self._cells else "",
                     prompts.tumours(self._view.scores.clusters.site, self._view.has_cells),
                 ],
             )
