@@ -15,6 +15,8 @@
 #'   * `tissue`: free text, such as `"PBMC"`. A prior, never a filter.
 #'   * `species`: `"human"`, `"mouse"`, `"rat"`, `"macaque"`, `"pig"`, `"dog"`,
 #'     `"cow"` or `"zebrafish"`. Inferred when left out.
+#'   * `normal`: clusters known to be normal, as the reference for finding
+#'     tumours by copy number.
 #'   * `markers`: an object's markers, in any form that `x` may take, if they
 #'     are already computed.
 #'   * `aucell`: an object's pathway activity, as an `aucellResults` object or

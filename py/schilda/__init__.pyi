@@ -25,6 +25,7 @@ from schilda.api.regulators import marker_recovery as marker_recovery
 from schilda.api.regulators import regulators as regulators
 from schilda.api.report import plot_candidates as plot_candidates
 from schilda.api.report import plot_composition as plot_composition
+from schilda.api.report import plot_copy_number as plot_copy_number
 from schilda.api.report import plot_dots as plot_dots
 from schilda.api.report import plot_ontology as plot_ontology
 from schilda.api.report import write_report as write_report

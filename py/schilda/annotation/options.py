@@ -6,7 +6,7 @@ from schilda.annotation.markers import KEPT_PER_CLUSTER
 from schilda.errors import InputError, arg, whole_number
 
 # Kinds of evidence that can be left out, as in the paper's ablations.
-RELATIONS = ("markers", "pathways", "coexpression")
+RELATIONS = ("markers", "pathways", "coexpression", "copy_number")
 MOST_CANDIDATES = 10
 
 
@@ -17,6 +17,7 @@ class Options:
     n_markers: int = 50
     n_candidates: int = 3
     without: tuple[str, ...] = ()
+    normal: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for name, most in (("n_markers", KEPT_PER_CLUSTER), ("n_candidates", MOST_CANDIDATES)):

@@ -1,11 +1,13 @@
-"""From markers to labels: genes resolved, evidence gathered, then propose, arbitrate and refine."""
+"""From markers to labels: genes resolved, evidence gathered, then propose, arbitrate, refine, and find tumours."""
 
 import logging
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
 
-from schilda.annotation.decide.calls import decide, terms_of
+from schilda.annotation.copy_number.calls import with_malignancy
+from schilda.annotation.copy_number.malignancy import check_normal, judge_malignancy
+from schilda.annotation.decide.calls import decide, marked_terms
 from schilda.annotation.decide.graph_decider import GraphDecider
 from schilda.annotation.decide.look_alikes import with_look_alikes
 from schilda.annotation.decide.scores import Scores, score_candidates
@@ -46,6 +48,7 @@ def annotate_markers(
     llm: LLM | Sequence[LLM] | None = None,
     weights: Weights | None = None,
 ) -> Result:
+    check_normal(options.normal, list(markers.genes))
     scores = score_clusters(markers, graph, options, weights)
     clusters = scores.clusters
     logger.info("Labelling %d %s clusters. Markers: %s", len(clusters), clusters.species, markers.origin)
@@ -55,17 +58,19 @@ def annotate_markers(
         from schilda.annotation.llm.run import decide_with_models
 
         calls, record = decide_with_models(scores, models_of(llm))
+    malignancy = judge_malignancy(markers, clusters, calls, graph, options)
+    calls = with_malignancy(scores, calls, malignancy)
     provenance = {
         "schilda": __version__,
         "graph": {"name": graph.name, "version": graph.version, "sources": graph.sources},
-        "options": asdict(options) | {"without": list(options.without)},
+        "options": asdict(options) | {"without": list(options.without), "normal": list(options.normal)},
         "markers": markers.origin,
         "species": clusters.species,
         "tissues": [graph.tissues.names[term] for term in clusters.site.terms],
         "llm": record,
     }
-    supporting = supporting_genes(scores, terms_of(calls))
+    supporting = supporting_genes(scores, marked_terms(calls))
     table = result_table(scores, calls, supporting, markers.sizes)
     dry_run = DryRun(**record["estimate"]) if record and "estimate" in record else None
-    result = Result(table, Facts(scores, calls, markers, supporting), provenance, dry_run)
+    result = Result(table, Facts(scores, calls, markers, supporting, malignancy), provenance, dry_run)
     return labelled(result, graph.cell_types, partial(distinguishing_genes, markers, clusters, graph))

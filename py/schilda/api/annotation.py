@@ -20,6 +20,7 @@ from schilda.io.markers.marker_tables import read_markers
 from schilda.io.result import annotated
 from schilda.llm.settings import LLM, models_of
 from schilda.result import changes
+from schilda.result.columns import cluster_names
 from schilda.result.result import Result, with_samples
 
 logger = logging.getLogger(__name__)
@@ -33,6 +34,7 @@ def annotate(
     sample: str | None = None,
     species: str | None = None,
     tissue: str | None = None,
+    normal: Iterable[str | int] | str | int | None = None,
     llm: LLM | str | Mapping[str, Any] | Sequence[LLM | str] | None = None,
     graph: Graph | str | Path | None = None,
     key_added: str = "hilda",
@@ -58,6 +60,8 @@ def annotate(
             a cluster from one sample is named in `only_sample`, and the result gains a `composition`.
         species: "human", "mouse", "rat", "macaque", "pig", "dog", "cow" or "zebrafish". Inferred when left out.
         tissue: Free text, such as "PBMC" or "foetal lung". A prior, never a filter.
+        normal: Clusters known to be normal, as the reference for finding tumours by copy number. By default,
+            those that are surely immune or stromal.
         llm: A language model's name or an `LLM`, or a list of them for a consensus. Without one,
             nothing leaves the machine.
         graph: A graph or its folder. The default is the bundled one.
@@ -71,7 +75,7 @@ def annotate(
             `{"cluster": "Group", "gene": "Symbol"}`.
         n_markers: How many of each cluster's markers are weighed.
         n_candidates: How many lineages go to arbitration.
-        without: Evidence to leave out: "pathways", "coexpression", or any of the graph's sources.
+        without: Evidence to leave out: "pathways", "coexpression", "copy_number", or any of the graph's sources.
         client: A Dask client or scheduler address, on which to find the markers.
 
     Returns:
@@ -84,7 +88,8 @@ def annotate(
         schilda.annotate({"a": ["MS4A1", "CD79A", "CD79B"]}).table
     """
     left_out = (without,) if isinstance(without, str) else tuple(without or ())
-    options = Options(species, tissue, n_markers, n_candidates, left_out)
+    reference = () if normal is None else tuple(cluster_names(normal))
+    options = Options(species, tissue, n_markers, n_candidates, left_out, reference)
     model = models_of(llm) or None
     if model is None and "markers" in left_out:
         raise InputError(

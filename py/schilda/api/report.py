@@ -13,6 +13,7 @@ from schilda.io.outputs import check_output
 from schilda.io.result import stored_results
 from schilda.report import layouts
 from schilda.report.chosen_genes import default_dots, given_dots
+from schilda.report.copy_number import copy_number
 from schilda.report.labels import for_drawing, rows_of
 from schilda.report.layouts import Layout
 from schilda.report.source import Source
@@ -120,6 +121,17 @@ def plot_composition(x: Any, *, clusters: Clusters = None, key: str = "hilda") -
     return figures.composition(plot_layout(x, "composition", clusters, key))
 
 
+def plot_copy_number(x: Any, *, clusters: Clusters = None, key: str = "hilda") -> "Figure":
+    """Each cluster's gains and losses along the genome, where cells were read. The arguments are `plot_dots`'s.
+
+    Example:
+        schilda.plot_copy_number(labelled).savefig("copy_number.pdf")
+    """
+    from schilda.report import figures
+
+    return figures.copy_number(plot_layout(x, "copy_number", clusters, key))
+
+
 def plot_layout(
     x: Any, plot: str, clusters: Clusters = None, key: str = "hilda", genes: Genes = None
 ) -> Layout:
@@ -129,7 +141,9 @@ def plot_layout(
     if plot == "composition":
         return layouts.composition(source.result, rows)
     if plot != "dots":
-        return {"candidates": layouts.candidates, "ontology": layouts.ontology}[plot](rows)
+        return {"candidates": layouts.candidates, "ontology": layouts.ontology, "copy_number": copy_number}[
+            plot
+        ](rows)
     rows, left_out = for_drawing(rows)
     return layouts.dots(
         default_dots(source, rows) if genes is None else given_dots(source, rows, genes), left_out

@@ -34,6 +34,12 @@ def annotate(
     ] = None,
     species: Annotated[str | None, typer.Option(help="human or mouse. Inferred when left out.")] = None,
     tissue: Annotated[str | None, typer.Option(help='Free text, such as PBMC or "foetal lung".')] = None,
+    normal: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="CLUSTER", help="A normal cluster, as the reference for copy number. Repeatable."
+        ),
+    ] = None,
     explain: Annotated[
         list[str] | None, typer.Option(metavar="CLUSTER", help="Print a cluster's evidence.")
     ] = None,
@@ -53,7 +59,8 @@ def annotate(
     ] = None,
     n_candidates: Annotated[int | None, typer.Option(help="How many lineages go to arbitration.")] = None,
     without: Annotated[
-        list[str] | None, typer.Option(help="Leave out pathways, coexpression or one of the graph's sources.")
+        list[str] | None,
+        typer.Option(help="Leave out pathways, coexpression, copy_number or one of the graph's sources."),
     ] = None,
     client: Client = None,
     overwrite: Overwrite = False,
@@ -113,6 +120,7 @@ def annotate(
         sample=sample,
         species=species,
         tissue=tissue,
+        normal=normal,
         graph=graph,
         key_added=key_added,
         layer=layer,

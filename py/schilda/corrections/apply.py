@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 # Naming one type for a mixture, or any for a failure, replaces what the row says.
 _UNDECIDED = ("mixed", "failed")
 # What says nothing of the new label is emptied, so that the old label's support is never read as its own.
-_OF_THE_CLUSTER = ("markers", "unresolved")
+_OF_THE_CLUSTER = ("markers", "unresolved", "copy_number")
 _OF_THE_OLD_LABEL = (
     "confidence",
     "lineage_confidence",
@@ -163,7 +163,7 @@ def _facts(facts: Mapping[str, Any], before: Row, label: Label, graph: Graph) ->
     emptied: Row = {kind: [] if isinstance(value, list) else None for kind, value in facts.items()}
     genes = f", on the genes {before['supporting_genes']}" if before["supporting_genes"] else ""
     return emptied | {
-        **{kind: facts[kind] for kind in _OF_THE_CLUSTER},
+        **{kind: facts[kind] for kind in _OF_THE_CLUSTER if kind in facts},
         **({} if term is None else _ranking(facts, before, ontology.ids[term])),
         "path": [*path, {"name": label.own, "cl_id": None}] if label.own else path,
         "differs": "" if term is None or label.own else graph.differences.get(ontology.ids[term]) or "",

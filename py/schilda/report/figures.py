@@ -136,6 +136,22 @@ def composition(layout: Layout) -> Figure:
     return figure
 
 
+def copy_number(layout: Layout) -> Figure:
+    table = layout["table"]
+    labels, along = table.label.cat.categories, table.groupby("chromosome", observed=True).x
+    shades = np.full((len(labels), table.x.max() + 1), np.nan)
+    shades[table.label.cat.codes, table.x] = table.shade
+    figure, axes = canvas(_width(labels) + 9, max(LINE * len(labels), 0.8) + 0.5, layout["note"])
+    drawn = axes.imshow(shades, "RdBu_r", vmin=-1, vmax=1, aspect="auto", interpolation="nearest")
+    axes.set_facecolor("#e5e5e5")
+    _name_rows(axes, labels)
+    axes.set_ylim(len(labels) - 0.5, -0.5)
+    axes.vlines(along.min()[1:] - 0.5, -0.5, len(labels) - 0.5, GREY, linewidths=0.5)
+    axes.set_xticks(along.mean(), along.mean().index, **TEXT)
+    figure.colorbar(drawn, pad=0.01, fraction=0.015).set_ticks([-1, 1], labels=["Loss", "Gain"], **TEXT)
+    return figure
+
+
 def _name_rows(axes: Axes, labels: pd.Index) -> None:
     axes.set_yticks(range(len(labels)), labels, **TEXT)
     axes.set_ylim(len(labels) - 0.4, -0.6)

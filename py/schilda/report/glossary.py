@@ -17,7 +17,7 @@ STATES = {
     "low quality": "The cells look damaged, or like empty droplets.",
     "doublet": "Single barcodes express the genes of two cell types.",
     "one sample": "Nearly all its cells are of one sample, so it may be a batch effect or that sample's own.",
-    "possibly malignant": "There are signs of malignancy, but too few to give that label.",
+    "possibly malignant": "It could be the tumour, and its copy number cannot settle that.",
 }
 EVIDENCE = {
     "Confidence": "The probability that an expert's label would be this term, or a broader or narrower one.",

@@ -6,6 +6,7 @@ from os.path import commonprefix
 from typing import Any
 
 from schilda.errors import InputError, listed
+from schilda.result.columns import cluster_names
 from schilda.result.history import USER
 from schilda.result.result import UNKNOWN, Result
 
@@ -27,8 +28,7 @@ def rows_of(result: Result, clusters: Iterable[str | int] | str | int | None = N
     records = table.to_dict("records")
     names = table.cluster.tolist()
     if clusters is not None:
-        given = clusters if isinstance(clusters, Iterable) and not isinstance(clusters, str) else [clusters]
-        names = list(dict.fromkeys(map(str, given)))
+        names = cluster_names(clusters)
     known = {row["cluster"] for row in records} & set(result.evidence)
     if (absent := [name for name in names if name not in known]) or not names:
         found = f"There is no cluster {listed(absent)}" if absent else "There is no cluster to draw"

@@ -7,6 +7,7 @@ from typing import Any
 from schilda.graph.knowledge import Graph
 from schilda.report.labels import Row
 from schilda.result.history import USER, corrections_in
+from schilda.result.labels import MALIGNANT
 
 REFERENCES = (
     "Li Y, Sun Y, Geng A, Xu J, Meng Y, Cui F, et al. (2026). scHilda: Hierarchical Integration of LLM with KG "
@@ -39,6 +40,8 @@ def methods(provenance: Mapping[str, Any], rows: list[Row], bundled: Graph) -> s
         + (f", with the tissue ({tissues}) as a prior." if tissues else "."),
         "The graph joins public marker collections with marker tables that a language model wrote."
         * ("schilda" in graph["sources"]),
+        "Malignancy was judged from gains and losses of chromosome arms, inferred from each cluster's mean "
+        "expression." * any(row["cl_id"] == MALIGNANT and row["facts"].get("copy_number") for row in rows),
         f"This evidence was left out: {', '.join(options['without'])}." * bool(options["without"]),
         "Labels are terms of the Cell Ontology ("
         + f"release {release}; " * (graph["version"] == bundled.version)

@@ -18,6 +18,7 @@ from schilda.errors import InputError
 from schilda.graph.additions import BELOW
 from schilda.graph.knowledge import Graph, load_graph
 from schilda.report import cards, dots, glossary, layouts
+from schilda.report.copy_number import FULL_COLOUR
 from schilda.report.embedding import Embedding
 from schilda.report.gene_levels import gene_columns
 from schilda.report.labels import SHOWN_STATUSES, Row, by_lineage, by_need, rows_of
@@ -35,7 +36,6 @@ MARKS = ("Doublet", "Low quality", UNKNOWN)
 CLUSTERS_PER_FIGURE = 24
 # The embedding can be coloured by the plotted genes, and by so many of those on the cards.
 MOST_CARD_GENES = 200
-FULL_COLOUR = 0.7
 # On the embedding, a name this short says nothing by itself, so the label goes beside it while there is room.
 LONGEST_NUMBER, MOST_LABELLED = 3, 30
 

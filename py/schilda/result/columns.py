@@ -1,6 +1,6 @@
 """From the ontology's terms to the table's columns, and back."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from schilda.errors import InputError, listed
@@ -9,6 +9,12 @@ from schilda.graph.ontology import Ontology, name_key
 
 UNKNOWN = "Unknown"
 Row = dict[str, Any]
+
+
+def cluster_names(clusters: Iterable[str | int] | str | int) -> list[str]:
+    """One cluster or several, as the table spells them."""
+    given = clusters if isinstance(clusters, Iterable) and not isinstance(clusters, str) else [clusters]
+    return list(dict.fromkeys(map(str, given)))
 
 
 def term_columns(ontology: Ontology, term: int | None, lineage: int | None) -> dict[str, str | None]:

@@ -49,6 +49,8 @@ class Explanation:
             "State": row["state"],
             "Only in": row.get("only_sample"),
             "Note": row.get("note"),
+            "Resembles": row.get("resembles"),
+            "Copy number": _copy_number(facts.get("copy_number")),
             "Decided by": row["decided_by"] != "graph" and row["decided_by"],
             "Named": row["free_text"],
             "Reasoning": facts["reasoning"],
@@ -79,6 +81,13 @@ class Explanation:
 def two_places(probability: float) -> str:
     """Rounded down, so that a confidence just short of a status's threshold never reads as the threshold."""
     return f"{round(probability * 1000) // 10 / 100:.2f}"
+
+
+def _copy_number(found: dict[str, Any] | None) -> str:
+    if not found:
+        return ""
+    changes = "; ".join(f"{kind} of {', '.join(found[kind])}" for kind in ("gains", "losses") if found[kind])
+    return (changes or "no clear gains or losses") + "; part of the normal reference" * found["is_reference"]
 
 
 def _genes(genes: Iterable[dict[str, Any]]) -> str:

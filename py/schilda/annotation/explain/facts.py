@@ -5,6 +5,8 @@ from functools import cache, cached_property
 
 import numpy as np
 
+from schilda.annotation.copy_number.facts import copy_number_facts
+from schilda.annotation.copy_number.malignancy import Malignancy
 from schilda.annotation.decide.calls import Call
 from schilda.annotation.decide.scores import Scores
 from schilda.annotation.explain.table import WORTH_SHOWING
@@ -18,8 +20,14 @@ class Facts(Mapping[str, Fact]):
     """Cluster name to its evidence."""
 
     def __init__(
-        self, scores: Scores, calls: list[Call], markers: Markers, supporting: list[np.ndarray]
+        self,
+        scores: Scores,
+        calls: list[Call],
+        markers: Markers,
+        supporting: list[np.ndarray],
+        malignancy: Malignancy | None = None,
     ) -> None:
+        self._malignancy = malignancy
         self._levels, self._supporting = (markers.detection, markers.expression), supporting
         self._scores, self._calls, self._graph = scores, calls, scores.graph
         self._clusters = scores.clusters
@@ -46,7 +54,7 @@ class Facts(Mapping[str, Fact]):
     def _gather(self, cluster: int) -> Fact:
         call, types, clusters = self._calls[cluster], self._types, self._clusters
         markers, none = clusters.genes_of(cluster), np.empty(0, int)
-        term = call.term
+        term = call.term if call.resembles is None else call.resembles
         supporting = self._supporting[cluster]
         second = types.of_second(cluster, term, call.second)
         genes = {
@@ -62,7 +70,7 @@ class Facts(Mapping[str, Fact]):
             ),
         }
         ontology = self._graph.cell_types
-        path = [] if term is None else self._path(term, through=self._graph.lineage[term])
+        path = [] if call.term is None else self._path(call.term, through=self._graph.lineage[call.term])
         return {
             "markers": self._clusters.shown(markers, self._graph),
             **{kind: self._genes(cluster, found) for kind, found in genes.items()},
@@ -80,7 +88,8 @@ class Facts(Mapping[str, Fact]):
             if term is None
             else [clusters.shown(pair, self._graph) for pair in types.coexpressed(cluster, term)],
             "citations": [] if term is None else types.citations(supporting, term),
-            **self._rivals(cluster, term),
+            **self._rivals(cluster, call.term),
+            "copy_number": self._malignancy and copy_number_facts(self._malignancy, cluster),
             "reasoning": call.reasoning,
             "dots": self._dots.get(clusters.names[cluster], []),
         }

@@ -36,6 +36,8 @@ def result_table(
                 "status": call.status,
                 "second_cell_type": None if call.second is None else ontology.names[call.second],
                 "second_cl_id": cl_id(ontology, call.second),
+                "resembles": None if call.resembles is None else ontology.names[call.resembles],
+                "resembles_cl_id": cl_id(ontology, call.resembles),
                 "state": "; ".join(dict.fromkeys(filter(None, (*state.split("; "), *call.states)))) or None,
                 "supporting_genes": ", ".join(clusters.shown(genes[:GENES_SHOWN], scores.graph)) or None,
                 "runner_up": ontology.names[rival] if rival >= 0 else None,

@@ -1,0 +1,1 @@
+"""Gains and losses of chromosome arms, read from the clusters' mean expression, and what they say of malignancy."""

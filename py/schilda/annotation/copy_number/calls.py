@@ -1,0 +1,89 @@
+"""The calls of the three stages, revised by what is known of malignancy."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from schilda.annotation.arrays import TINY
+from schilda.annotation.copy_number import priors
+from schilda.annotation.copy_number.malignancy import Malignancy
+from schilda.annotation.decide.calls import Call, terms_of
+from schilda.annotation.decide.choice import calls_for, choose, status_of
+from schilda.annotation.decide.scores import Scores
+from schilda.result.labels import DOUBLET, MALIGNANT, POSSIBLY_MALIGNANT
+
+# Authors, too, disagree on a few clusters that have clear changes.
+MOST_CONFIDENCE = 0.99
+ALLOWED_BY_MARKERS = 0.1
+
+
+def with_malignancy(scores: Scores, calls: list[Call], found: Malignancy) -> list[Call]:
+    """Where cells were read, only their copy number makes a cluster malignant, whatever its markers say."""
+    ontology = scores.graph.cell_types
+    if MALIGNANT not in ontology.index:
+        return calls
+    neoplastic = priors.are_neoplastic(terms_of(calls), ontology)
+    normal = _as_normal(scores, calls, found.malignant)
+    revised = []
+    for row, (call, probability) in enumerate(zip(calls, found.probability.tolist(), strict=True)):
+        if call.status == "failed" or DOUBLET in call.states:
+            revised.append(call)
+        elif found.malignant[row]:
+            revised.append(_doubted(_malignant(scores, normal[row], probability), found.reasons[row]))
+        elif neoplastic[row] and scores.observed.cells is None and not found.judged[row]:
+            revised.append(_doubted(replace(call, resembles=normal[row].term), found.reasons[row]))
+        else:
+            revised.append(_doubted(normal[row], found.reasons[row], 1 - probability))
+    return revised
+
+
+def _as_normal(scores: Scores, calls: list[Call], malignant: np.ndarray) -> list[Call]:
+    """With the best normal candidate in place of a neoplastic label.
+
+    A malignant cluster takes one of the tumour's origins where its markers allow: a glioma with some
+    neuronal genes still resembles glia.
+    """
+    ontology, site, terms = scores.graph.cell_types, scores.clusters.site, terms_of(calls)
+    normal = ~priors.are_neoplastic(scores.terms, ontology)
+    origins = normal & priors.are_under(scores.terms, site.origins, ontology)
+    redirected = malignant & ~priors.could_be_origin(terms, site, ontology)
+    redirected &= (scores.belief * origins).sum(axis=1) >= ALLOWED_BY_MARKERS
+    replaced = redirected | priors.are_neoplastic(terms, ontology)
+    if not replaced.any():
+        return calls
+    allowed = np.where(redirected[:, None], origins, normal)
+    belief = scores.belief * allowed
+    best = choose(scores, belief / np.maximum(belief.sum(axis=1, keepdims=True), TINY), allowed)
+    return [
+        replace(other, states=call.states, reasoning=call.reasoning) if is_replaced else call
+        for call, other, is_replaced in zip(calls, calls_for(scores, best), replaced, strict=True)
+    ]
+
+
+def _malignant(scores: Scores, normal: Call, probability: float) -> Call:
+    term, confidence = scores.graph.cell_types.index[MALIGNANT], min(probability, MOST_CONFIDENCE)
+    return Call(
+        status_of(confidence, False),
+        term,
+        int(scores.graph.lineage[term]),
+        confidence,
+        confidence,
+        resembles=normal.term,
+        states=normal.states,
+        decided_by=normal.decided_by,
+        reasoning=normal.reasoning,
+    )
+
+
+def _doubted(call: Call, reason: str, kept: float = 1.0) -> Call:
+    """`kept` is the probability that malignancy leaves the label standing."""
+    if not reason:
+        return call
+    return replace(
+        call,
+        status="uncertain" if call.status == "confident" else call.status,
+        confidence=call.confidence * kept,
+        lineage_confidence=call.lineage_confidence * kept,
+        states=(*call.states, POSSIBLY_MALIGNANT),
+        reason="; ".join(filter(None, (call.reason, reason))),
+    )

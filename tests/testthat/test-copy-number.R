@@ -1,0 +1,10 @@
+test_that("copy number is drawn against the reference that the user names", {
+    seu <- label(as_seurat(), normal = c(1, 8))
+    plot <- hilda_plot_copy_number(seu)
+    expect_setequal(plot$data$cluster, as.character(0:8))
+    expect_identical(levels(plot$data$chromosome), as.character(1:22))
+    is_reference <- endsWith(as.character(plot$data$label), "\u2020")
+    expect_setequal(plot$data$cluster[is_reference], c("1", "8"))
+    expect_identical(nrow(ggplot2::layer_data(plot)), nrow(plot$data))
+    expect_error(label(as_seurat(), normal = "T"), "no such cluster")
+})
