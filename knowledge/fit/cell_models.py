@@ -28,13 +28,13 @@ from schilda.stats.expression import SCALE_FACTOR
 # A cluster needs so many labelled cells, and is pure if this share of them have one term.
 LEAST_CELLS, PURE = 8, 0.7
 # A candidate is as right as this power of its credit, beside the best candidate's. Some labels are wrong.
-SHARPNESS, MISLABELLED = 4, 1e-3
+SHARPNESS, MISLABELLED = 6, 1e-3
 # The weights are drawn towards this share of those for lists, which know the naming habits of more studies.
 SHRINKAGE, FROM_LISTS = 0.01, 0.5
 # The published clusterings count this many times one altered copy.
 PUBLISHED = 1.5
 # The share of sound clusters that each detector may flag, and of real ones that may be taken for noise.
-FALSE_ALARMS, REAL_CALLED_NOISE = 0.002, 0.01
+FALSE_ALARMS, REAL_CALLED_NOISE = 0.002, 0.002
 # Weights are rounded, so a threshold lies this far above the last sound cluster that must pass.
 MARGIN = 0.01
 _FOR = """coexpression, pathways, match, close match, match in organ, lineage match, consensus, literature, signatures,
@@ -43,9 +43,11 @@ unusual in organ, unusual by consensus, raised by literature, subtype full, subt
 common lineage"""
 _AGAINST = "against, foreign, unseen in organ, absent, absent in ancestors, contrary, contrary to lineage"
 # Evidence for a type never counts against it, nor the reverse, and each can at least break a tie.
-_BOUNDS = {" ".join(name.split()): (0.1, None) for name in _FOR.split(",")} | dict.fromkeys(
-    _AGAINST.split(", "), (None, -0.1)
-)
+_BOUNDS: dict[str, tuple[float | None, float | None]] = {
+    " ".join(name.split()): (0.1, None) for name in _FOR.split(",")
+} | dict.fromkeys(_AGAINST.split(", "), (None, -0.1))
+# A type is no less likely for being another cluster's too: one type has one name.
+_BOUNDS["taken"] = (0, None)
 
 
 @dataclass(frozen=True, eq=False)

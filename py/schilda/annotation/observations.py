@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from schilda.annotation.cells.baseline import Baseline
@@ -43,5 +44,13 @@ def observe(markers: Markers, graph: Graph, options: Options, baseline: Baseline
     spellings = (
         dict(zip(levels.genes.tolist(), names[levels.columns].tolist(), strict=True)) | clusters.spellings
     )
-    clusters = replace(clusters, states=states_of(levels, clusters.species, graph), spellings=spellings)
+    # A marker of which nothing is left was ambient.
+    places = levels.places(clusters.genes)
+    own = (np.take_along_axis(levels.mean, places, axis=1) > 0) | (places < 0)
+    clusters = replace(
+        clusters,
+        weights=clusters.weights * own,
+        states=states_of(levels, clusters.species, graph),
+        spellings=spellings,
+    )
     return Observations(clusters, graph, options, levels, markers.activity)

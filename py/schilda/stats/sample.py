@@ -50,7 +50,7 @@ class CellSample:
 
 def sample_places(codes: np.ndarray, sizes: np.ndarray, keys: Callable[[], np.ndarray]) -> np.ndarray:
     """Each cell's row in the sample, or -1. Cells are taken evenly along their `keys`, whatever their order."""
-    taken = np.minimum(sizes, min(PER_GROUP, IN_ALL // len(sizes)))
+    taken = np.minimum(sizes, np.clip(IN_ALL // len(sizes), 1, PER_GROUP))
     group = np.repeat(np.arange(len(sizes)), taken)
     step = np.arange(len(group)) - np.repeat(np.cumsum(taken) - taken, taken)
     first = np.count_nonzero(codes < 0) + np.cumsum(sizes) - sizes

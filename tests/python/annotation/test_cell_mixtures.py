@@ -13,7 +13,7 @@ import schilda
 from schilda.graph.store import BUNDLED
 from schilda.stats.expression import Expression
 from schilda.stats.markers import compare_groups
-from schilda.stats.sample import PER_GROUP, sample_places
+from schilda.stats.sample import IN_ALL, PER_GROUP, sample_places
 
 BETA = "type B pancreatic cell"
 
@@ -84,3 +84,9 @@ def test_the_same_cells_are_sampled_in_any_order_and_layout(layout):
         return sorted(map(tuple, sample.values(np.ones(30, bool)).toarray()))
 
     assert sampled(rng.permutation(900), layout) == sampled(np.arange(900), sparse.csr_array)
+
+
+def test_more_groups_than_the_sample_has_room_for_give_a_cell_each():
+    codes = np.repeat(np.arange(IN_ALL + 1), 2)
+    places = sample_places(codes, np.full(IN_ALL + 1, 2), lambda: np.zeros((1, len(codes))))
+    assert codes[places >= 0].tolist() == list(range(IN_ALL + 1))

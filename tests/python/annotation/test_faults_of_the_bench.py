@@ -73,6 +73,18 @@ def test_ambient_rna_does_not_rename_a_subcluster(demo, kind):
     assert "mixed" not in set(table.status)
 
 
+def test_a_little_haemoglobin_makes_no_red_cell_and_much_does(demo):
+    counts, types, genes = demo
+    own, globins = counts[types == DUCT], ["HBB", "HBA1", "HBA2"]
+    own = np.column_stack([own[:, ~genes.isin(globins)], np.zeros((len(own), 3))])
+    genes, parts = genes[~genes.isin(globins)].append(pd.Index(globins)), np.arange(len(own)) % 3
+    own[parts == 2] = np.floor(own[parts == 2] / 200)
+    added = np.choose(parts, [0.03, 0, 20]) * (own.sum(axis=1) + 50)
+    table = labelled(own + drawn(added, genes.isin(globins) * 1.0), parts, genes)
+    assert table.cell_type["0"] == table.cell_type["1"] == DUCT
+    assert "HBB" in table.supporting_genes["2"]
+
+
 def test_a_treatment_is_a_state_and_changes_no_term(demo):
     counts, types, genes = demo
     treated = np.arange(len(types)) % 2 == 0

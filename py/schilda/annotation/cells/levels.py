@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from schilda.annotation.arrays import TINY
-from schilda.annotation.cells.ambient import ambient_shares, pooled, without_ambient
+from schilda.annotation.cells.ambient import ambient_shares, pooled, stray_haemoglobin, without_ambient
 from schilda.annotation.cells.baseline import PSEUDO_LEVEL, Baseline, log_level
 from schilda.annotation.markers import Markers
 from schilda.graph.knowledge import Graph
@@ -111,7 +111,8 @@ def measure(markers: Markers, positions: np.ndarray, graph: Graph, baseline: Bas
     detection = markers.detection.to_numpy()[:, columns].astype(np.float32)
     pool = pooled(measured, sizes)
     ambient = ambient_shares(measured, pool)
-    mean = without_ambient(measured, pool, ambient)
+    stray = stray_haemoglobin(measured, unit * means.sum(axis=1), genes, graph.genes)
+    mean = without_ambient(measured, pool, ambient) * ~stray
     # Fewer molecules would have been seen in fewer cells.
     cells = sizes[:, None] * (1 - (1 - np.minimum(detection, 0.99)) ** (mean / (measured + TINY)))
     mean *= np.clip((cells - STRAY_CELLS) / ENOUGH_CELLS, 0, 1)

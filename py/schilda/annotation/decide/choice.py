@@ -10,8 +10,8 @@ CONFIDENT = 0.83
 # For lists, what an exact hit is worth beyond its similarity of 1. It keeps a tie from making a label broad at once.
 EXACT_HIT = 1.0
 # The cells that the weights are fitted to are labelled more coarsely than a figure needs. So from cells a label goes
-# down to a subtype where the subtypes have this probability in all, and this share of it agrees on one.
-SOME_SUBTYPE, ONE_SUBTYPE, STEPS_DOWN = 0.3, 0.7, 2
+# down where its subtypes have this probability in all, and this share of it agrees on one that is this usual here.
+SOME_SUBTYPE, ONE_SUBTYPE, USUAL_SUBTYPE = 0.25, 0.7, 0.4
 
 
 def expected_worth(scores: Scores, probabilities: np.ndarray) -> np.ndarray:
@@ -22,12 +22,15 @@ def expected_worth(scores: Scores, probabilities: np.ndarray) -> np.ndarray:
 
 def choose(scores: Scores, probabilities: np.ndarray, allowed: np.ndarray | bool = True) -> np.ndarray:
     terms = _worthiest(scores, probabilities, allowed)
-    for _ in range(0 if scores.observed.cells is None else STEPS_DOWN):
-        finer = probabilities * (scores.is_under(terms) & (scores.terms != terms[:, None]) & allowed)
-        subtypes, mass = _worthiest(scores, finer, finer > 0), finer.sum(axis=1)
-        agreeing = (finer * (scores.is_under(subtypes) | scores.is_over(subtypes))).sum(axis=1)
-        terms = np.where((mass >= SOME_SUBTYPE) & (agreeing >= ONE_SUBTYPE * mass), subtypes, terms)
-    return terms
+    if scores.observed.cells is None:
+        return terms
+    finer = probabilities * (scores.is_under(terms) & (scores.terms != terms[:, None]) & allowed)
+    usual = (finer > 0) & (scores.shortlist.prior.usage[scores.terms] >= USUAL_SUBTYPE)
+    subtypes, mass = _worthiest(scores, finer, usual), finer.sum(axis=1)
+    agreeing = (finer * (scores.is_under(subtypes) | scores.is_over(subtypes))).sum(axis=1)
+    return np.where(
+        usual.any(axis=1) & (mass >= SOME_SUBTYPE) & (agreeing >= ONE_SUBTYPE * mass), subtypes, terms
+    )
 
 
 def _worthiest(scores: Scores, probabilities: np.ndarray, allowed: np.ndarray | bool) -> np.ndarray:

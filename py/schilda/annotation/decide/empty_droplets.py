@@ -4,7 +4,7 @@ import numpy as np
 
 from schilda.annotation.arrays import TINY
 from schilda.annotation.cells.states import LOW_QUALITY
-from schilda.annotation.decide.calls import Call
+from schilda.annotation.decide.calls import Call, terms_of
 from schilda.annotation.decide.scores import Scores
 from schilda.annotation.decide.weights import probability
 from schilda.annotation.evidence import Features
@@ -12,6 +12,8 @@ from schilda.annotation.evidence import Features
 EMPTY = "its cells have few genes, and those are the mean of all cells, as in empty droplets"
 # Only a cluster with less than this share of the cells' median number of genes can be empty.
 SHALLOW = 0.75
+# Where this share of the cells are of one lineage, their mean is that lineage, and so are shallow cells like it.
+ONE_LINEAGE = 0.85
 # Shares below this are all ordinary.
 LEAST_AMBIENT = 0.1
 
@@ -32,6 +34,11 @@ def shallow(scores: Scores) -> np.ndarray:
 
 
 def with_empty_droplets(scores: Scores, calls: list[Call]) -> list[Call]:
+    assert scores.observed.cells is not None
+    terms = terms_of(calls)
+    cells = np.bincount(scores.graph.lineage[terms], scores.observed.cells.sizes * (terms >= 0))
+    if cells.max() >= ONE_LINEAGE * cells.sum():
+        return calls
     empty = shallow(scores) & (probability(scores.weights.cells.empty, features(scores)) >= 0.5)
     junk = Call("unknown", reason=EMPTY, states=(LOW_QUALITY,))
     return [junk if is_empty else call for call, is_empty in zip(calls, empty, strict=True)]
