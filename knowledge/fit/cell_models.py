@@ -143,7 +143,7 @@ class CellTrainer:
                 sample.scores, weights=replace(self._weights, cells=replace(self._weights.cells, label=label))
             )
             sums = doublets.sums_of_clusters(scores, choose(scores, scores.belief))
-            shallow = pd.DataFrame(empty_droplets.features(scores))[empty_droplets.shallow(scores)]
+            shallow = pd.DataFrame(empty_droplets.features(scores))[empty_droplets.suspects(scores)]
             for fault, table in ((DOUBLETS, pd.DataFrame(sums.features, sums.rows)), (EMPTY, shallow)):
                 table = table.assign(study=sample.study, fault=sample.alteration == fault)
                 # The other clusters of a made-up case are counted in the case that it was made from.
@@ -229,4 +229,6 @@ def _fit_detector(table: pd.DataFrame, without: Collection[str]) -> Model:
     )
     model = separate(positive, negative)
     allowed = FALSE_ALARMS * table.clusters.iloc[0] * len(kept) / len(table)
-    return shifted(model, np.sort(score(model, negative))[-1 - int(allowed)] + MARGIN)
+    return shifted(
+        model, np.sort(score(model, negative))[-min(1 + int(allowed), (~kept.fault).sum())] + MARGIN
+    )

@@ -1,6 +1,6 @@
 """How well each cluster's markers fit each cell type's lists."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,8 @@ from scipy import sparse
 from schilda.annotation.arrays import TINY
 from schilda.annotation.candidates.support import Lists, as_query, rank_weights, support_of
 from schilda.annotation.candidates.tissue_prior import TissuePrior
+from schilda.annotation.candidates.usual_markers import usual_markers
+from schilda.annotation.cells.levels import Levels
 from schilda.annotation.clusters import Clusters
 from schilda.graph.genes import modelled_species
 from schilda.graph.knowledge import Graph
@@ -19,6 +21,8 @@ OTHER_SPECIES = 0.85
 LEAST_CLOSENESS = 0.3
 # A textbook list has about this fit. No list is taken for less than the second share of that.
 STRONG_FIT, WEAKEST = 2, 0.1
+# A subcluster with fewer markers than this is read in part by so many of the genes that it shares with its siblings.
+FEW_MARKERS, SHARED_GENES = 5, 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,12 +65,16 @@ class Matches:
         return self.lists.best(by_list[:, local] * closeness[local], self.best.shape[1], local)
 
 
-def match_lists(clusters: Clusters, graph: Graph, possible: np.ndarray) -> Matches:
+def match_lists(clusters: Clusters, graph: Graph, possible: np.ndarray, levels: Levels | None) -> Matches:
     """Cell types that are not `possible` fit nothing."""
     support, size = support_of(graph), len(graph.cell_types)
     lists, weights = support.ranked, rank_weights(clusters)
     length = np.maximum(weights.sum(axis=1), TINY)
     query = as_query(clusters, graph.genes, weights / length[:, None])
+    if levels is not None and (own := np.minimum(length / FEW_MARKERS, 1)[:, None]).min() < 1:
+        query = sparse.csr_array(
+            query * own + _shared_genes(clusters, graph, levels) * (1 - own), dtype=np.float32
+        )
     by_list = lists.fit(query)
     by_list *= species_weights(lists, clusters) * possible[lists.term]
     best = lists.best(by_list, size)
@@ -78,6 +86,15 @@ def match_lists(clusters: Clusters, graph: Graph, possible: np.ndarray) -> Match
     of_states = (listed & (clusters.weights < 1)).sum(axis=1) / np.maximum(listed.sum(axis=1), 1)
     return Matches(
         lists, query, length, of_states[:, None].astype(np.float32), by_list, top, best, opinions, given
+    )
+
+
+def _shared_genes(clusters: Clusters, graph: Graph, levels: Levels) -> sparse.csr_array:
+    """As a query: the genes that would mark each cluster among all cell types."""
+    genes, lead = levels.leading(SHARED_GENES)
+    lead = lead**2 * usual_markers(clusters.species, graph).counted[genes]
+    return as_query(
+        replace(clusters, genes=genes), graph.genes, lead / (lead.sum(axis=1, keepdims=True) + TINY)
     )
 
 

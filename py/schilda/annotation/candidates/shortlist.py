@@ -53,7 +53,7 @@ def draw_up(observed: Observations, prior: TissuePrior | None = None) -> Shortli
     """Without a `prior`, it is found from the named tissue or from the clusters."""
     graph, clusters = observed.graph, observed.clusters
     possible = possible_types(graph, clusters.site) | support_of(graph).users
-    matches = match_lists(clusters, graph, possible)
+    matches = match_lists(clusters, graph, possible, observed.cells)
     rough = matches.best / matches.top + CONSENSUS * relative(matches.consensus)
     rough += USAGE * graph.notes.usage.astype(np.float32)
     expressed = None if observed.cells is None else Expressed.of(observed.cells, clusters, graph)

@@ -37,9 +37,9 @@ class UsualMarkers:
         own = np.flatnonzero(genes.is_mouse[: len(genes)] == (species == "mouse"))
         paired = own[genes.ortholog[own] >= 0]
         ends = np.r_[own, paired], np.r_[own, genes.ortholog[paired]]
+        self.counted = states.weights_of(genes)
         # Multiplying by this takes any matrix of genes to this species, and discounts the genes of states.
-        counted = states.weights_of(genes)[ends[0]]
-        self.pooling = sparse.csr_array((counted, ends), (len(genes), len(genes)))
+        self.pooling = sparse.csr_array((self.counted[ends[0]], ends), (len(genes), len(genes)))
         ours, theirs = (self.pooling @ support.typical[each] for each in (species, other_species(species)))
         both = (ours.sum(axis=0) > 0) & (theirs.sum(axis=0) > 0)
         ours, theirs = ours * np.where(both, 1 - OTHER_SPECIES, 1), theirs * np.where(both, OTHER_SPECIES, 1)

@@ -83,6 +83,12 @@ class Levels:
         order = np.argsort(values)
         return float(values[order[np.searchsorted(np.cumsum(self.sizes[order]), self.sizes.sum() / 2)]])
 
+    def leading(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Clusters by rank: the genes that stand highest above the baseline, and by how many doublings."""
+        lead = np.maximum(log_level(self.mean / self.scale) - self.usual, 0) * self.full
+        best = np.argpartition(-lead, min(count, len(self.genes)) - 1, axis=1)[:, :count]
+        return self.genes[best], np.take_along_axis(lead, best, axis=1)
+
     def places(self, genes: np.ndarray) -> np.ndarray:
         """Where these genes of the graph are among `genes`, or -1 for one that was not measured."""
         places = np.minimum(np.searchsorted(self.genes, genes), len(self.genes) - 1)

@@ -39,7 +39,7 @@ SIGNS = (
     Signs(
         "interferon response", "ISG15 IFIT1 IFIT2 IFIT3 IFI6 MX1 OAS1 OASL RSAD2 IRF7 IFI44L CMPK2", 3.75, 0.3
     ),
-    Signs("hypoxic", "CA9 NDRG1 BNIP3 SLC2A1 VEGFA ADM EGLN3 ANKRD37 HILPDA P4HA1 ERO1A FAM162A", 3, 0.35),
+    Signs("hypoxic", "CA9 NDRG1 BNIP3 SLC2A1 VEGFA ADM EGLN3 ANKRD37 HILPDA P4HA1 ERO1A FAM162A", 3.5, 0.35),
 )
 SHARE_ON, LEAST_ON = 1 / 3, 3
 # A gene stands out at so many doublings above both its usual level and that of all the cells.
