@@ -16,7 +16,7 @@ from schilda.graph.knowledge import Graph
 from schilda.result.dots import read_levels
 from schilda.result.result import Result
 
-_GENE_LISTS = ("supporting", "against", "missing", "unexplained")
+_GENE_LISTS = ("canonical", "supporting", "against", "missing", "unexplained")
 _OF_THE_TYPE = ("pathways", "coexpressed", "citations")
 
 
@@ -46,7 +46,9 @@ def _raised(cluster: str, shares: pd.DataFrame, means: pd.DataFrame) -> list[str
 
 def _measured(new: Mapping[str, Any], old: Mapping[str, Any], shares: pd.Series) -> dict[str, Any]:
     """With the share of cells that have each gene, where the result knows it."""
-    known = shares.to_dict() | {each["gene"]: each["detected"] for kind in _GENE_LISTS for each in old[kind]}
+    known = shares.to_dict() | {
+        each["gene"]: each["detected"] for kind in _GENE_LISTS for each in old.get(kind, ())
+    }
     found = {
         kind: [each | {"detected": known.get(each["gene"])} for each in new[kind]] for kind in _GENE_LISTS
     }

@@ -154,7 +154,7 @@ def _embedding(
         for row in rows
     )
     others = choose_genes(on_cards, MOST_CARD_GENES, MOST_CARD_GENES)
-    genes = list(dict.fromkeys(plotted + others))
+    genes = list(dict.fromkeys(filter(None, [*plotted, *(row["label_gene"] for row in rows), *others])))
     return embedding.packed(confidence, source.samples) | {"genes": _gene_colours(source, embedding, genes)}
 
 

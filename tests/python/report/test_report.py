@@ -107,7 +107,7 @@ def test_given_genes_are_read_from_the_cells(logged, caplog):
 def test_canonical_markers_are_drawn_in_bold_and_need_no_cells():
     axes = schilda.plot_dots(schilda.results(demo_cells())).axes[0]
     bold = {text.get_text() for text in axes.get_xticklabels() if text.get_fontweight() == "bold"}
-    assert {"INS", "GCG", "SST", "PPY", "PECAM1"} <= bold
+    assert {"INS", "GCG", "SST", "PPY", "PECAM1", "CD68"} <= bold
     assert len(bold) < len(axes.get_xticklabels())
 
 
@@ -163,6 +163,7 @@ def test_the_row_the_card_and_the_plot_agree(tmp_path):
             score = (
                 plotted.text[row.cluster, "Runner-up"].replace("\n", " ").removesuffix(row.runner_up).strip()
             )
+            assert float(score) > 0
             assert row.runner_up in line
             assert re.search(
                 f'Runner-up</a></dt>\\s*<dd>[^/]*{row.runner_up} <span class="note">{score}<', card
@@ -290,6 +291,7 @@ def test_corrected_clusters_have_no_score_and_keep_their_dots(cells, tmp_path):
     )
     label = plot_layout(result, "candidates", "B")["table"].iloc[0]
     assert (label.text, np.isnan(label.probability)) == ("plasma cell (corrected)", True)
+    assert "MS4A1" not in {each["gene"] for each in result.evidence["B"]["canonical"]} > set()
     page = page_of(result, tmp_path)
     assert "2 corrected" in page
     assert "the label was corrected for 2 clusters." in page

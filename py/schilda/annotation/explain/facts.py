@@ -12,8 +12,15 @@ from schilda.annotation.decide.scores import Scores
 from schilda.annotation.explain.table import WORTH_SHOWING
 from schilda.annotation.explain.type_facts import Fact, TypeFacts, without
 from schilda.annotation.markers import Markers
+from schilda.graph.canonical import canonical_markers
 from schilda.result.columns import cl_id
-from schilda.result.dots import GENES_PER_CLUSTER, deciding_genes, stored_levels
+from schilda.result.dots import (
+    CANONICAL_PER_CLUSTER,
+    GENES_PER_CLUSTER,
+    deciding_genes,
+    plotted_genes,
+    stored_levels,
+)
 
 
 class Facts(Mapping[str, Fact]):
@@ -54,10 +61,11 @@ class Facts(Mapping[str, Fact]):
     def _gather(self, cluster: int) -> Fact:
         call, types, clusters = self._calls[cluster], self._types, self._clusters
         markers, none = clusters.genes_of(cluster), np.empty(0, int)
-        term = call.term if call.resembles is None else call.resembles
+        term = _explained_term(call)
         supporting = self._supporting[cluster]
         second = types.of_second(cluster, term, call.second)
         genes = {
+            "canonical": self._canonical[cluster],
             "supporting": supporting,
             "second_supporting": second,
             "against": none if term is None else types.against(cluster, term),
@@ -95,13 +103,27 @@ class Facts(Mapping[str, Fact]):
         }
 
     @cached_property
+    def _canonical(self) -> list[np.ndarray]:
+        """Among the measured genes, but whether or not the cluster expresses them."""
+        terms = list(map(_explained_term, self._calls))
+        known = canonical_markers(
+            self._graph, [term for term in terms if term is not None], self._clusters.species
+        )
+        if (cells := self._scores.observed.cells) is not None:
+            known = {term: genes[cells.places(genes) >= 0] for term, genes in known.items()}
+        return [np.empty(0, int) if term is None else known[term][:CANONICAL_PER_CLUSTER] for term in terms]
+
+    @cached_property
     def _dots(self) -> dict[str, list[Fact]]:
         detection, expression = self._levels
         if self._scores.observed.cells is None or detection is None or expression is None:
             return {}
         spellings = {gene: name for gene, name in self._clusters.spellings.items() if gene >= 0}
         shown = self._clusters.shown(np.array(list(spellings), int), self._graph)
-        deciding = {name: self._deciding(row) for name, row in self._rows.items()}
+        deciding = {
+            name: plotted_genes(self._clusters.shown(self._canonical[row], self._graph), self._deciding(row))
+            for name, row in self._rows.items()
+        }
         return stored_levels(
             deciding, dict(zip(shown, spellings.values(), strict=True)), detection, expression
         )
@@ -131,11 +153,18 @@ class Facts(Mapping[str, Fact]):
             return {"lineages": [], "runners_up": [], "probability": None}
         belief, terms = scores.belief[cluster], scores.terms[cluster]
         lineages, place = np.unique(scores.lineages[cluster], return_inverse=True)
+        ontology = self._graph.cell_types
+        others = self._likeliest(terms[terms != term], belief[terms != term], 4)
+        # Broader and narrower terms can crowd out the table's runner-up, which contradicts the label.
+        is_rival = ~np.isin(terms, [*ontology.ancestors(term), *ontology.descendants(term)])
+        others += [
+            each for each in self._likeliest(terms[is_rival], belief[is_rival], 1) if each not in others
+        ]
         return {
             "lineages": self._likeliest(
                 lineages, np.bincount(place, belief), scores.observed.options.n_candidates
             ),
-            "runners_up": self._likeliest(terms[terms != term], belief[terms != term], 4),
+            "runners_up": others,
             "probability": round(float(belief[terms == term].sum()), 3),
         }
 
@@ -149,3 +178,8 @@ class Facts(Mapping[str, Fact]):
 
     def _term(self, term: int) -> Fact:
         return {"name": self._graph.cell_types.names[term], "cl_id": cl_id(self._graph.cell_types, term)}
+
+
+def _explained_term(call: Call) -> int | None:
+    """A malignant cluster's genes are those of the normal type that it resembles."""
+    return call.term if call.resembles is None else call.resembles
