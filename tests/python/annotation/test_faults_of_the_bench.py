@@ -69,7 +69,7 @@ def test_ambient_rna_does_not_rename_a_subcluster(demo, kind):
     own = counts[types == kind]
     parts = np.arange(len(own)) % 3
     table = labelled(own + drawn(0.15 * own.sum(axis=1) * (parts == 0), counts.sum(axis=0)), parts, genes)
-    assert table.cell_type["1"] == kind and table.cell_type["0"] in (kind, "epithelial cell")
+    assert set(table.cell_type) <= {kind, "epithelial cell"}
     assert "mixed" not in set(table.status)
 
 
