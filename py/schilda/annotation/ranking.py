@@ -72,7 +72,7 @@ def best_genes(
 def markers_from_comparison(comparison: Comparison, origin: str) -> Markers:
     """The markers of a matrix's groups, by the same rule as a table's."""
     groups, sizes = list(comparison.groups), comparison.sizes
-    detected = np.rint(comparison.pct_in * sizes[:, None])
+    detected = np.rint(comparison.pct_in * sizes[:, None].astype(comparison.pct_in.dtype))
     # The others would score zero, and they are most of the genes.
     possible = (comparison.pct_in >= LEAST_DETECTION) & (comparison.p <= MOST_P) & (comparison.z > 0)
     group, gene = at = np.nonzero(possible & (detected >= MIN_CELLS) & comparison.testable[:, None])
@@ -105,8 +105,8 @@ def _cautious_p(p: np.ndarray, detected: np.ndarray, size: np.ndarray, share: np
     from scipy.special import bdtrc
 
     rare = (share < 0.1) & (size * share < 5)
-    exact = np.zeros_like(p)
-    exact[rare] = bdtrc(detected[rare] - 1, size[rare], share[rare])
+    exact = np.zeros(len(p))
+    exact[rare] = bdtrc(detected[rare].astype(int) - 1, size[rare], share[rare])
     return np.maximum(p, exact)
 
 

@@ -61,6 +61,9 @@ _SHORTEST_FISH_ALIAS = 5
 
 _Step = tuple[Callable[[str], str], Callable[[list[str], str], np.ndarray], str]
 
+# So many names are a matrix's, and not a list of markers.
+MANY_NAMES = 5000
+
 
 def parse_species(species: str) -> str:
     try:
@@ -97,6 +100,7 @@ class Genes:
         self.upper_symbols = pc.ascii_upper(self._symbols)
         self._orthologs = orthologs
         self._read_table = read_table
+        self._latest: tuple[object, np.ndarray] = None, np.empty(0, int)
         self.is_mouse: np.ndarray = pc.equal(genes["species"], "mouse").to_numpy()
 
     def __len__(self) -> int:
@@ -130,6 +134,16 @@ class Genes:
 
     def resolve(self, names: Sequence[str], species: str) -> np.ndarray:
         """The genes of the modelled species that these names, of any kind, stand for."""
+        if len(names) < MANY_NAMES:
+            return self._resolve(names, species)
+        # Several kinds of evidence ask for a matrix's genes in turn.
+        key, (asked, found) = (tuple(names), species), self._latest
+        if key != asked:
+            found = self._resolve(names, species)
+            self._latest = key, found
+        return found.copy()
+
+    def _resolve(self, names: Sequence[str], species: str) -> np.ndarray:
         found = self._by_entrez_id(names, species)
         if found is None:
             found = self._by_keys([spellings.lookup_key(name) for name in names], species)

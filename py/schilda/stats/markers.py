@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 MIN_CELLS = 3
+MANY_GROUPS = 128
 # R returns exactly 0 from this z on, and Seurat's order among the best markers depends on it.
 UNDERFLOW_Z = 37.5193
 
@@ -130,7 +131,7 @@ def _checked_codes(codes: np.ndarray, groups: int, cells: int) -> np.ndarray:
             f"Give each cell one whole number from 0 to {groups - 1}, or -1 to leave it out."
         )
     # Single bytes keep the codes of many cells in the processor's cache.
-    return codes.astype(np.int8 if groups <= 128 else np.int32)
+    return codes.astype(np.int8 if groups <= MANY_GROUPS else np.int32)
 
 
 def _test_genes(
@@ -140,7 +141,9 @@ def _test_genes(
     from schilda.stats.blocks import map_gene_blocks
 
     test = partial(_test_block, codes, sizes, places, expression.log_base)
-    whole: dict[str, np.ndarray] = defaultdict(lambda: np.empty((len(sizes), len(expression.genes))))
+    # Labelling, which asks for a sample, does not need the digits that a table does.
+    dtype = np.float32 if places is not None and len(sizes) > MANY_GROUPS else np.float64
+    whole: dict[str, np.ndarray] = defaultdict(lambda: np.empty((len(sizes), len(expression.genes)), dtype))
     cells, first = [], 0
     for statistics, some in map_gene_blocks(test, expression, "Finding markers", client=client):
         last = first + len(statistics["z"])

@@ -48,7 +48,9 @@ def rival(alone):
 def good(alone, rival):
     return knowing(
         by_gene(
-            **dict(zip(["MS4A1", "GNLY", "LILRA4", "MZB1", "LYZ"], [*alone.cell_type[:4], rival], strict=True))
+            **dict(
+                zip(["MS4A1", "GNLY", "LILRA4", "MZB1", "LYZ"], [*alone.cell_type[:4], rival], strict=True)
+            )
         )
     )
 

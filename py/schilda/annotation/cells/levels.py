@@ -18,7 +18,7 @@ WHOLE, SMALLEST_PANEL = 10_000, 30
 # A gene in one cell is chance, and its level counts in full from about three cells on.
 STRAY_CELLS, ENOUGH_CELLS = 0.7, 2
 # Dropout differs by assay, so detection is full at half of what a cluster's best detected genes have.
-BEST_DETECTED, LEAST_BEST = 0.97, 0.25
+BEST_DETECTED, LEAST_BEST, NEARLY_ALL = 0.97, 0.25, 0.99
 # A matrix with no zeros detects all. There a gene is present as if it were sampled at this level a molecule.
 ONE_MOLECULE = 0.5
 # A level is fully raised at this many doublings, and counts up to half as much again.
@@ -113,22 +113,23 @@ def measure(markers: Markers, positions: np.ndarray, graph: Graph, baseline: Bas
     means = markers.expression.to_numpy()
     genes, columns = _distinct(positions, means)
     unit = min(len(positions), WHOLE) / WHOLE * SCALE_FACTOR / max(np.median(means.sum(axis=1)), TINY)
-    measured = means[:, columns].astype(np.float32) * np.float32(unit)
-    detection = markers.detection.to_numpy()[:, columns].astype(np.float32)
+    detection = markers.detection.to_numpy()[:, columns].astype(np.float32, copy=False)
+    measured = means[:, columns].astype(np.float32, copy=False) * np.float32(unit)
     pool = pooled(measured, sizes)
     ambient = ambient_shares(measured, pool)
-    stray = stray_haemoglobin(measured, unit * means.sum(axis=1), genes, graph.genes)
-    mean = without_ambient(measured, pool, ambient) * ~stray
+    mean = without_ambient(measured, pool, ambient)
+    mean[stray_haemoglobin(measured, unit * means.sum(axis=1), genes, graph.genes)] = 0
     # Fewer molecules would have been seen in fewer cells.
-    cells = sizes[:, None] * (1 - (1 - np.minimum(detection, 0.99)) ** (mean / (measured + TINY)))
+    cells = sizes[:, None] * (1 - (1 - np.minimum(detection, NEARLY_ALL)) ** (mean / (measured + TINY)))
     mean *= np.clip((cells - STRAY_CELLS) / ENOUGH_CELLS, 0, 1)
-    best = np.maximum(np.quantile(cells, BEST_DETECTED, axis=1), LEAST_BEST * sizes)
-    detected = np.clip((cells - STRAY_CELLS) / (np.maximum(best, 1)[:, None] / 2), 0, 1).astype(np.float32)
+    best = np.maximum(np.quantile(cells, BEST_DETECTED, axis=1), LEAST_BEST * sizes).astype(np.float32)
+    detected = np.clip((cells - STRAY_CELLS) / (np.maximum(best, 1)[:, None] / 2), 0, 1)
+    del measured, cells  # Each is large with thousands of clusters.
     present, logs = np.minimum(detected, -np.expm1(-mean / ONE_MOLECULE)), log_level(mean)
     usual, highest = baseline.logs(genes, graph.genes)
     scale = _scale(pooled(logs, sizes), usual)
     ceiling = np.maximum(mean.max(axis=0), OF_HIGHEST * scale * (np.exp2(highest) - PSEUDO_LEVEL))
-    low = np.sort(logs, axis=0)[round(LOW_CLUSTERS * (len(logs) - 1))]
+    low = np.sort(logs, axis=0)[round(LOW_CLUSTERS * (len(logs) - 1))].copy()
     return Levels(
         markers,
         positions,

@@ -3,6 +3,8 @@
 Single cells' scores suggest a split. The two parts are then labelled as clusters are, and must come out unrelated.
 """
 
+from collections import Counter
+from collections.abc import Container
 from dataclasses import replace
 
 import numpy as np
@@ -23,6 +25,7 @@ LEAST_SCORE, MARGIN = 0.15, 1.75
 LEAST_CONFIDENCE = 0.6
 # A marker of the cluster is a part's too, unless the other part has this many times as much of it.
 OTHER_PARTS_GENE = 2
+OF_EACH_TYPE = 4
 
 
 def with_mixtures(scores: Scores, calls: list[Call]) -> list[Call]:
@@ -34,7 +37,10 @@ def with_mixtures(scores: Scores, calls: list[Call]) -> list[Call]:
     observed, calls, graph = scores.observed, list(calls), scores.graph
     assert observed.cells is not None
     apart = observe(
-        _with_parts(observed.cells.markers, splits), graph, observed.options, scores.weights.cells.baseline
+        _with_parts(observed.cells.markers, splits, _context(calls, splits)),
+        graph,
+        observed.options,
+        scores.weights.cells.baseline,
     )
     rescored = score_candidates(apart, scores.weights, scores.shortlist.prior)
     named = calls_for(rescored, choose(rescored, rescored.belief))[-2 * len(splits) :]
@@ -77,11 +83,21 @@ def _split(cells: SingleCells, cluster: int) -> list[np.ndarray]:
     return sorted([rows[~second], rows[second]], key=len, reverse=True)
 
 
-def _with_parts(markers: Markers, splits: dict[int, list[np.ndarray]]) -> Markers:
-    """The other clusters as they are, and then the parts."""
+def _context(calls: list[Call], splits: Container[int]) -> list[int]:
+    """A few of the other clusters of each type, which are all that the parts need to be compared with."""
+    seen: Counter[int | None] = Counter()
+    kept = []
+    for row, call in enumerate(calls):
+        seen[call.term] += row not in splits
+        if row not in splits and seen[call.term] <= OF_EACH_TYPE:
+            kept.append(row)
+    return kept
+
+
+def _with_parts(markers: Markers, splits: dict[int, list[np.ndarray]], kept: list[int]) -> Markers:
+    """The `kept` clusters as they are, and then the parts."""
     assert markers.sample is not None and markers.detection is not None and markers.expression is not None
     names, columns = list(markers.genes), markers.expression.columns
-    kept = [row for row in range(len(names)) if row not in splits]
     parts = [part for pair in splits.values() for part in pair]
     detection, means = markers.sample.summaries(parts)
     lists = [markers.genes[names[row]] for row in kept]
