@@ -42,6 +42,8 @@ their defaults. The usual ones are:
 \item \code{tissue}: free text, such as \code{"PBMC"}. A prior, never a filter.
 \item \code{species}: \code{"human"}, \code{"mouse"}, \code{"rat"}, \code{"macaque"}, \code{"pig"}, \code{"dog"},
 \code{"cow"} or \code{"zebrafish"}. Inferred when left out.
+\item \code{normal}: clusters known to be normal, as the reference for finding
+tumours by copy number.
 \item \code{markers}: an object's markers, in any form that \code{x} may take, if they
 are already computed.
 \item \code{aucell}: an object's pathway activity, as an \code{aucellResults} object or
