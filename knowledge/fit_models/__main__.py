@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from knowledge.fit_models.cases import Case, read_cases
-from knowledge.fit_models.figures import figures, first_answers, held_out_rows, rows_of
+from knowledge.fit_models.figures import RECORDED, figures, first_answers, held_out_rows, rows_of
 from knowledge.fit_models.models import Run, fit
 from knowledge.fit_models.stand_ins import STAND_INS
 from schilda.annotation.llm.opinions import Opinion
@@ -18,7 +18,6 @@ from schilda.files import replacing
 
 # All the stand-ins together count as much as the recorded model.
 STAND_IN_WEIGHT = 1 / len(STAND_INS)
-RECORDED = "the model and the graph"
 
 
 def deciders_of(case: Case, good: Opinion, rng: np.random.Generator) -> dict[str, list[Opinion]]:

@@ -9,6 +9,8 @@ from pathlib import Path
 import pandas as pd
 
 from knowledge.fit_models.inputs import CLUSTERING, Input, read_inputs
+from schilda.annotation.copy_number.calls import with_malignancy
+from schilda.annotation.decide.calls import Call
 from schilda.annotation.decide.weights import fitted
 from schilda.annotation.llm.graph_view import GraphView
 from schilda.annotation.llm.opinions import Opinion
@@ -38,6 +40,11 @@ class Case:
             share * _credit(self.view.ontology, truth, term) for truth, share in self.truths[cluster].items()
         ]
         return sum(credits) if self.has_cells else max(credits)
+
+    def final(self, calls: list[Call], *, judged_by: list[Call] | None = None) -> list[Call]:
+        """After the step on malignancy. It is slow, so stand-ins share its judgement of the graph's calls."""
+        found = self.view.malignancy if judged_by is None else self.view.malignancy_beside(judged_by)
+        return with_malignancy(self.view.scores, calls, found)
 
     @cached_property
     def pure(self) -> dict[int, list[int]]:

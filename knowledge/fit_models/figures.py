@@ -13,6 +13,7 @@ from schilda.annotation.llm.consensus import Consensus
 from schilda.annotation.llm.opinions import Opinion
 
 FOLDS, BINS = 5, 5
+RECORDED = "the model and the graph"
 Deciders = Mapping[str, Sequence[Opinion]]
 
 
@@ -21,9 +22,12 @@ def held_out_rows(runs: Sequence[Run], deciders: Mapping[Case, Deciders]) -> Ite
     for fold in (studies[start::FOLDS] for start in range(FOLDS)):
         weights = fit([run for run in runs if run.case.study not in fold])
         for case in (case for case in deciders if case.study in fold):
-            yield from rows_of(case, "the graph alone", case.view.calls)
+            yield from rows_of(case, "the graph alone", case.final(case.view.calls))
             for name, opinions in deciders[case].items():
-                yield from rows_of(case, name, Consensus(case.view, opinions, weights).calls())
+                calls = Consensus(case.view, opinions, weights).calls()
+                yield from rows_of(
+                    case, name, case.final(calls, judged_by=calls if name == RECORDED else None)
+                )
 
 
 def first_answers(case: Case, opinion: Opinion) -> list[Call]:
@@ -32,8 +36,9 @@ def first_answers(case: Case, opinion: Opinion) -> list[Call]:
 
 
 def rows_of(case: Case, decider: str, calls: Sequence[Call]) -> Iterator[dict[str, Any]]:
+    alone = case.final(case.view.calls)
     for n in case.truths:
-        call, graphs, is_pure = calls[n], case.view.calls[n], n in case.pure
+        call, graphs, is_pure = calls[n], alone[n], n in case.pure
         was_sure = is_pure and graphs.status == "confident" and case.is_right(n, graphs.term)
         yield {
             "input": "cells" if case.has_cells else "lists",

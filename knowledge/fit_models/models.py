@@ -85,9 +85,11 @@ def _fit_confidence(runs: Sequence[Run], weights: ModelWeights) -> dict[str, flo
     for run in runs:
         case, consensus = run.case, run.consensus(weights)
         pairs = [[] if term is None else [term, case.view.lineage(term)] for term in consensus.chosen()]
+        # Copy number settles malignant clusters afterwards.
+        judged = {n for n, terms in case.pure.items() if case.view.possible[terms].all()}
         for n, (pair, graphs) in enumerate(zip(pairs, consensus.graph_confidences(pairs), strict=True)):
             for term, sure, share in (
-                zip(pair, graphs, (1, LINEAGE_WEIGHT), strict=False) if n in case.pure else ()
+                zip(pair, graphs, (1, LINEAGE_WEIGHT), strict=False) if n in judged else ()
             ):
                 offset, features = consensus.confidence_features(n, term, sure)
                 rows.append(list(features.values()))

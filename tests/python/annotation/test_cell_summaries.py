@@ -10,6 +10,7 @@ import schilda
 from schilda.graph.store import BUNDLED
 from tests.python.support.scripted_models import NK, B, annotate_with, by_stage, knowing, label, stage
 from tests.python.support.scripted_server import answering, items_of, prompt_of
+from tests.python.support.tumour_samples import DUCTAL, carcinoma
 
 
 @pytest.fixture(scope="module")
@@ -62,3 +63,12 @@ def test_a_long_data_set_shows_a_clusters_siblings():
     _, bodies = annotate_with(knowing(by_stage(propose=label("Unknown"))), markers)
     first = next(body for body in bodies if "C1" in items_of(body))
     assert "\nC72: CD22" in prompt_of(first)
+
+
+def test_gains_and_losses_are_told_and_still_make_the_cluster_malignant():
+    script = knowing(by_stage(propose=label("Unknown")))
+    result, bodies = annotate_with(script, carcinoma(), groupby="cell_type", tissue="pancreatic cancer")
+    texts = {item: text for body in bodies for item, text in items_of(body).items()}
+    (changed,) = [item for item, text in texts.items() if re.search(r"Copy number: gains .*8q", text)]
+    assert result.table.cluster[int(changed[1:]) - 1] == DUCTAL
+    assert result.row(DUCTAL)["cl_id"] == "CL:0001064"

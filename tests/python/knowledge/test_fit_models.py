@@ -10,8 +10,9 @@ from schilda.annotation.llm.replies import ModelLabel
 
 
 def test_the_fit_trusts_a_sound_model_and_not_a_spoilt_one(tmp_path):
-    # Three genes leave the graph in some doubt.
-    lists = [",".join(genes.split()[:3]) for genes in KNOWN_LISTS.values()]
+    lists = [genes.replace(" ", ",") for genes in KNOWN_LISTS.values()]
+    # Only a model can name this one.
+    lists[0] = "GNLY,NKG7,CCL5,CST7"
     columns = {"study": "a", "species": "human", "tissue": "", "markers": lists, "cl_ids": list(KNOWN_LISTS)}
     pd.DataFrame(columns).to_csv(tmp_path / "cases.csv")
     (case,) = read_cases(tmp_path / "cases.csv")

@@ -6,6 +6,7 @@ import numpy as np
 
 from schilda.annotation.cells.baseline import PSEUDO_LEVEL
 from schilda.annotation.cells.levels import Levels
+from schilda.annotation.copy_number.facts import copy_number_facts
 from schilda.annotation.llm.graph_view import GraphView
 
 # Genes shown: markers with their levels, canonical genes of a cluster, of the data set, and of one candidate.
@@ -57,6 +58,7 @@ class CellSummaries:
             "Cells": f"{levels.sizes[cluster]:.0f}, with {levels.depths[cluster]:.0f} genes each "
             f"(usually {levels.typical(levels.depths):.0f})",
             "State": "; ".join(dict.fromkeys(filter(None, (self._clusters.states[cluster], *call.states)))),
+            "Copy number": self._copy_number(cluster),
             "Leading markers": self._with_levels(cluster, markers[markers >= 0]),
             "Canonical genes expressed": self._with_levels(
                 cluster, others[_highest(merit, 0, CANONICAL_SHOWN)]
@@ -99,6 +101,10 @@ class CellSummaries:
         terms = np.union1d(terms, scores.graph.lineage[terms])
         genes = np.concatenate([self._view.usual_markers(term)[:PER_TYPE] for term in terms.tolist()])
         return np.setdiff1d(self._levels.places(genes), [-1])
+
+    def _copy_number(self, cluster: int) -> str:
+        facts = copy_number_facts(self._view.malignancy, cluster) or {}
+        return "; ".join(f"{kind} {' '.join(facts[kind])}" for kind in ("gains", "losses") if facts.get(kind))
 
     def _named(self, places: np.ndarray) -> str:
         return " ".join(self._view.scores.graph.genes.symbols(self._levels.genes[places]))

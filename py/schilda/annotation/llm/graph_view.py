@@ -1,17 +1,19 @@
 """The graph's own labels, and what it makes of any term that a model names."""
 
-from functools import cache
+from functools import cache, cached_property
 from itertools import zip_longest
 
 import numpy as np
 
 from schilda.annotation.candidates.tissue_prior import neoplastic, possible_types
 from schilda.annotation.candidates.usual_markers import usual_markers
+from schilda.annotation.copy_number.malignancy import Malignancy, judge_malignancy
 from schilda.annotation.decide.calibration import confidence
-from schilda.annotation.decide.calls import decide
+from schilda.annotation.decide.calls import Call, decide
 from schilda.annotation.decide.graph_decider import GraphDecider
 from schilda.annotation.decide.scores import Scores
 from schilda.annotation.explain.type_facts import TypeFacts
+from schilda.annotation.markers import Markers
 
 # A subtype with less of the graph's probability than this has no evidence of its own.
 LEAST_BELIEF = 0.1
@@ -34,6 +36,16 @@ class GraphView:
         self.has_marker_for, self.objection = cache(self._has_marker_for), cache(self._objection)
         self.is_unsupported_subtype = cache(self._is_unsupported_subtype)
         self._confidences: dict[tuple[int, int], float] = {}
+
+    @cached_property
+    def malignancy(self) -> Malignancy:
+        """As it looks beside the graph's own labels."""
+        return self.malignancy_beside(self.calls)
+
+    def malignancy_beside(self, calls: list[Call]) -> Malignancy:
+        observed = self.scores.observed
+        markers = observed.cells.markers if observed.cells else Markers({}, "lists")
+        return judge_malignancy(markers, observed.clusters, calls, observed.graph, observed.options)
 
     def lineage(self, term: int) -> int:
         return int(self.scores.graph.lineage[term])
