@@ -12,7 +12,7 @@ from schilda.io.r.session import call_r
 from schilda.io.r_objects import labelled
 
 DEMO = Path(schilda.__file__).parent / "data" / "pancreas.h5ad"
-# R, once embedded, changes the library path that children would inherit.
+# R, once embedded, sets R_HOME and other variables that children would inherit.
 ENVIRONMENT = dict(os.environ)
 CONTAINERS = ["seurat", "experiment"]
 
@@ -105,3 +105,9 @@ def test_a_missing_r_is_named(saved):
 def test_a_missing_r_is_named_before_the_work(tmp_path):
     run = command("annotate", DEMO, "--groupby", "cluster", "-o", tmp_path / "out.rds", PATH="", R_HOME="")
     assert run.stderr.startswith("Error: R objects need R")
+
+
+def test_starting_r_leaves_the_library_path_of_child_processes(saved):
+    schilda.annotate(saved / "seurat.rds")
+    seen = subprocess.check_output(["sh", "-c", 'printf %s "$LD_LIBRARY_PATH"'], text=True)
+    assert seen == ENVIRONMENT.get("LD_LIBRARY_PATH", "")

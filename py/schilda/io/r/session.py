@@ -2,6 +2,8 @@
 
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,7 @@ from schilda.errors import InputError, SchildaError, install_command
 
 INSTALL = f"Install R, then run: {install_command('rpy2', 'anndata2ri')}"
 R_PACKAGES = ("jsonlite", "Matrix", "rlang")
+_LIBRARY_PATH = "LD_LIBRARY_PATH"
 _SOURCE = """function(files) {
     functions <- new.env(parent = baseenv())
     for (file in files) sys.source(file, functions)
@@ -25,6 +28,18 @@ def call_r(name: str, *args: Any) -> Any:
     return reply[0]
 
 
+@contextmanager
+def _library_path_kept() -> Iterator[None]:
+    """rpy2 puts the system's libraries first, so a Python started later would load another Python's libpython."""
+    before = os.environ.get(_LIBRARY_PATH)
+    try:
+        yield
+    finally:
+        os.environ.pop(_LIBRARY_PATH, None)
+        if before is not None:
+            os.environ[_LIBRARY_PATH] = before
+
+
 @cache
 def _r() -> Any:
     if not (os.environ.get("R_HOME") or shutil.which("R")):
@@ -32,7 +47,8 @@ def _r() -> Any:
     try:
         from rpy2 import rinterface
 
-        rinterface.initr()
+        with _library_path_kept():
+            rinterface.initr()
     except Exception as error:  # An rpy2 that does not fit this R fails in many ways.
         raise SchildaError(f"R objects need rpy2, which did not load ({error}). {INSTALL}") from error
     return rinterface
