@@ -17,6 +17,11 @@ as_seurat <- function(values = counts, cells = pancreas$cells) {
 
 normalised <- function(seu) Seurat::NormalizeData(seu, verbose = FALSE)
 
+draw <- function(plot) {
+    withr::local_pdf(NULL)
+    print(plot)
+}
+
 labels_of <- function(x) {
     table <- hilda_results(x)
     table <- table[order(table$cluster), c("cluster", "cl_id", "status")]

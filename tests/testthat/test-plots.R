@@ -1,8 +1,3 @@
-draw <- function(plot) {
-    withr::local_pdf(NULL)
-    print(plot)
-}
-
 seu <- label(as_seurat())
 
 test_that("dots show the share of cells with each gene", {
@@ -56,9 +51,10 @@ test_that("the tree and the candidates hold every label", {
 test_that("plots draw quietly, whatever the names and labels", {
     odd <- label(list("$x$" = c("INS", "IAPP", "MAFA"), "<script>" = "RPL3"))
     unknown <- label(list(a = c("RPL3", "RPS6")))
+    long <- label(stats::setNames(list(c("INS", "IAPP")), strrep("islet", 20)))
     plots <- list(hilda_plot_dots, hilda_plot_candidates, hilda_plot_ontology)
     for (plot in plots) {
-        for (x in list(seu, odd, unknown)) expect_silent(draw(plot(x)))
+        for (x in list(seu, odd, unknown, long)) expect_silent(draw(plot(x)))
     }
     expect_error(hilda_plot_dots(odd, "b"), class = "hilda_input_error")
 })

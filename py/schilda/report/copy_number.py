@@ -20,7 +20,7 @@ def copy_number(rows: list[Row]) -> Layout:
             "with a whole transcriptome; marker tables and panels cannot show it."
         )
     drawn, left_out = for_drawing(read)
-    labels = [row["caption"] + " †" * row["facts"]["copy_number"]["is_reference"] for row in drawn]
+    labels = [row["caption"] + " *" * row["facts"]["copy_number"]["is_reference"] for row in drawn]
     table = pd.DataFrame(
         [
             (row["cluster"], label, chromosome, place, value)
@@ -42,8 +42,8 @@ def copy_number(rows: list[Row]) -> Layout:
         "Expression against that of normal cells, along the autosomes: gains are red and losses blue, in full at "
         f"a log2 ratio of {FULL_COLOUR}."
     )
-    if any(label.endswith("†") for label in labels):
-        note += " † marks the normal reference."
+    if any(label.endswith("*") for label in labels):
+        note += " * marks the normal reference."
     if len(read) < len(rows):
         note += f" Clusters with too few cells or counts are left out: {len(rows) - len(read)}."
     return {"table": table, "note": note + left_out}

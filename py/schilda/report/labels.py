@@ -16,6 +16,8 @@ MOST_DRAWN = 200
 SHOWN_STATUSES = ("failed", "unknown", "mixed", "uncertain", "corrected", "confirmed", "confident")
 # In characters: a cluster's name beside a figure's row, and a label.
 LONGEST_NAME, LONGEST_LABEL = 28, 44
+# Figures keep to Latin-1, since R's pdf() draws nothing else.
+ELLIPSIS = "..."
 
 
 def rows_of(result: Result, clusters: Iterable[str | int] | str | int | None = None) -> list[Row]:
@@ -90,7 +92,8 @@ def full_name(row: Row) -> str:
 def shortened(text: str, most: int) -> str:
     """One printable line. The middle goes, since cell types and cluster names differ at both ends."""
     text = "".join(char if char.isprintable() else " " for char in text)
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most - 1 - most // 2) :]}"
+    kept = most - len(ELLIPSIS)
+    return text if len(text) <= most else text[: kept - kept // 2] + ELLIPSIS + text[len(text) - kept // 2 :]
 
 
 def shortened_apart(names: Sequence[str], most: int) -> list[str]:
@@ -115,6 +118,6 @@ def _differing(names: list[str], most: int) -> dict[str, str]:
         for step in (1, -1)
     )
     return {
-        name: shortened("…" * bool(start) + name[start : len(name) - end] + "…" * bool(end), most)
+        name: shortened(ELLIPSIS * bool(start) + name[start : len(name) - end] + ELLIPSIS * bool(end), most)
         for name in names
     }

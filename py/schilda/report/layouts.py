@@ -9,7 +9,15 @@ import pandas as pd
 
 from schilda.errors import InputError, arg
 from schilda.report.dots import Dots
-from schilda.report.labels import LONGEST_NAME, Row, by_lineage, for_drawing, shortened, shortened_apart
+from schilda.report.labels import (
+    ELLIPSIS,
+    LONGEST_NAME,
+    Row,
+    by_lineage,
+    for_drawing,
+    shortened,
+    shortened_apart,
+)
 from schilda.result.explanation import two_places
 from schilda.result.result import UNKNOWN, Result
 
@@ -102,7 +110,7 @@ def _candidates(row: Row) -> Iterator[tuple[str, str, float | None, str, str]]:
 def _wrapped(name: str, score: str, remark: str) -> str:
     """On two lines, since related types often differ only in the middle of a long name."""
     text = f"{score} {shortened(name, 64 - len(remark))}{remark}".strip()
-    return "\n".join(textwrap.wrap(text, 36, max_lines=2, placeholder="…"))
+    return "\n".join(textwrap.wrap(text, 36, max_lines=2, placeholder=ELLIPSIS))
 
 
 def ontology(rows: list[Row]) -> Layout:

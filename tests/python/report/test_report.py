@@ -232,7 +232,7 @@ def test_the_title_names_the_data_set(cells, tmp_path):
 
 
 @settings(derandomize=True, max_examples=60, deadline=None, database=None)
-@given(st.lists(st.text("ab \x01…", max_size=4), unique=True, min_size=1, max_size=6), st.integers(0, 40))
+@given(st.lists(st.text("ab \x01.", max_size=4), unique=True, min_size=1, max_size=6), st.integers(0, 40))
 def test_names_stay_distinct_when_shortened(middles, length):
     names = shortened_apart(["x" * length + middle + "y" * length for middle in middles], 20)
     assert len(set(names)) == len(middles)

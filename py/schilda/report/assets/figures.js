@@ -73,7 +73,7 @@
         const ratio = profile[name]?.[Math.floor((target.width * offsetX) / target.clientWidth)];
         return name && [clusters[index].caption, `Chromosome ${name}: ${ratio == null ? "too few genes here" : `log2 ratio ${ratio}`}`];
       });
-      return clusterRow(index, strip, isReference ? " †" : "");
+      return clusterRow(index, strip, isReference ? " *" : "");
     });
     // The chromosomes are named again wherever the eye would lose them.
     const named = rows.flatMap((row, place) => (place % ROWS_PER_HEADER ? [row] : [headerRow(genome((name) => name)), row]));
