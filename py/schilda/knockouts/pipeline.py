@@ -17,8 +17,8 @@ from schilda.knockouts.coexpression import coexpression_knockouts
 from schilda.knockouts.enrichment import enriched_pathways
 from schilda.knockouts.genes import MeasuredGenes, detection_rates, genes_to_knock_out, network_genes
 from schilda.knockouts.result import FDR, Knockout
+from schilda.knockouts.sctenifoldknk.method import tenifold_knockouts
 from schilda.knockouts.settings import LEAST_CELLS, TENIFOLD, Settings
-from schilda.knockouts.tenifold.method import tenifold_knockouts
 from schilda.stats.blocks import map_cell_blocks
 from schilda.stats.expression import Expression
 from schilda.version import __version__

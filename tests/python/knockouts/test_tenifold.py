@@ -9,9 +9,9 @@ from typer.testing import CliRunner
 
 import schilda
 from schilda.cli import app
-from schilda.knockouts.tenifold.alignment import displacement
-from schilda.knockouts.tenifold.denoising import Network, denoise
-from schilda.knockouts.tenifold.regression import regression_network
+from schilda.knockouts.sctenifoldknk.alignment import displacement
+from schilda.knockouts.sctenifoldknk.denoising import Network, denoise
+from schilda.knockouts.sctenifoldknk.regression import regression_network
 
 TARGETS = ["CD3D", "CD3E", "CD3G", "CD247", "LCK", "ZAP70", "LAT", "LCP2", "ITK", "CD4"]
 

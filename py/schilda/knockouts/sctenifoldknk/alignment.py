@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import stats
 from scipy.sparse.linalg import LinearOperator, eigs
 
-from schilda.knockouts.tenifold.denoising import Network
+from schilda.knockouts.sctenifoldknk.denoising import Network
 
 COUPLING = 0.9
 

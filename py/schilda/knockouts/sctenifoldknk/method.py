@@ -9,10 +9,10 @@ from scipy import sparse
 
 from schilda import progress
 from schilda.errors import InputError, listed
+from schilda.knockouts.sctenifoldknk.alignment import differential_regulation, displacement
+from schilda.knockouts.sctenifoldknk.denoising import denoise
+from schilda.knockouts.sctenifoldknk.regression import regression_network, strongest_edges
 from schilda.knockouts.settings import Settings
-from schilda.knockouts.tenifold.alignment import differential_regulation, displacement
-from schilda.knockouts.tenifold.denoising import denoise
-from schilda.knockouts.tenifold.regression import regression_network, strongest_edges
 
 logger = logging.getLogger(__name__)
 

@@ -1,1 +1,0 @@
-"""The method of scTenifoldKnk (Osorio et al., Patterns 2022)."""
