@@ -43,6 +43,7 @@ def annotate(
     markers: Any = None,
     aucell: Any = None,
     columns: Mapping[str, str] | None = None,
+    sheet: str | None = None,
     n_markers: int = Options.n_markers,
     n_candidates: int = Options.n_candidates,
     without: Iterable[str] | str = (),
@@ -52,8 +53,8 @@ def annotate(
 
     Args:
         x: A mapping from cluster name to ranked genes, a marker DataFrame, an AnnData, an rpy2
-            object, or the path of a marker table or of cells (.h5ad, zarr, .rds, or Cell Ranger's
-            folder or .h5).
+            object, or the path of a marker table or of cells (.h5ad, zarr, .rds, .loom, .h5mu, the
+            folder or .h5 of Cell Ranger or Parse, or a table of counts).
         groupby: For cells, the column of `obs` that holds the clusters.
         clusters: For a path of cells, a table of barcodes and their clusters, or its path.
         sample: For cells, the column of samples or conditions. Genes that mark only a sample are set aside,
@@ -73,6 +74,7 @@ def annotate(
         aucell: For cells, their AUCell scores: a DataFrame of cells by gene sets, or its path.
         columns: For a table of unknown form, the column that plays each role, such as
             `{"cluster": "Group", "gene": "Symbol"}`.
+        sheet: For a workbook of several tables, the name of the one sheet to read.
         n_markers: How many of each cluster's markers are weighed.
         n_candidates: How many lineages go to arbitration.
         without: Evidence to leave out: "pathways", "coexpression", "copy_number", or any of the graph's sources.
@@ -107,7 +109,9 @@ def annotate(
                 "markers and aucell go with cells, and the input is a marker table. Leave them out."
             )
         _note_unused(groupby=groupby, sample=sample, layer=layer, client=client)
-        return _reported(annotate_markers(read_markers(opened, columns=columns), loaded, options, model))
+        return _reported(
+            annotate_markers(read_markers(opened, columns=columns, sheet=sheet), loaded, options, model)
+        )
 
     cells = opened
     changes.check_key(key_added, cells.groupby)
@@ -117,7 +121,7 @@ def annotate(
     if is_anndata(x):
         changes.check_no_corrections_lost(annotated.container_of(x), key_added)
     activity = None if aucell is None else cluster_activity(aucell, cells)
-    given = None if markers is None else read_markers(markers, columns=columns)
+    given = None if markers is None else read_markers(markers, columns=columns, sheet=sheet)
     if sample is not None:
         found = cells.markers_by_sample(sample, given, client)
     else:

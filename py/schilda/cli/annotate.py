@@ -52,8 +52,9 @@ def annotate(
     markers: Annotated[Path | None, typer.Option(help="For cells, a table of their markers.")] = None,
     aucell: Annotated[Path | None, typer.Option(help="For cells, a table of their AUCell scores.")] = None,
     column: Annotated[
-        list[str] | None, typer.Option(metavar="ROLE=NAME", help="Name a table's column, as in gene=Symbol.")
+        list[str] | None, typer.Option(metavar="ROLE=NAME", help="Name a table's column, as in gene=Locus.")
     ] = None,
+    sheet: Annotated[str | None, typer.Option(help="Read only this sheet of a workbook.")] = None,
     n_markers: Annotated[
         int | None, typer.Option(help="How many markers of each cluster are weighed.")
     ] = None,
@@ -83,11 +84,14 @@ def annotate(
     from schilda.io import inputs, outputs, r_objects
     from schilda.io.result import stored_results
 
-    has_cells = inputs.is_cells(source)
+    has_cells = inputs.is_cells(source) or bool(clusters and not r_objects.needs_r(source))
     read, paths = [source, clusters, markers, aucell, knowledge], output or []
     for path in paths:
         outputs.check_output(
-            path, stored_results.output_suffixes(source) + [".rds"] * has_cells, read, overwrite
+            path,
+            dict.fromkeys(stored_results.output_suffixes(source) + [".h5ad", ".rds"] * has_cells),
+            read,
+            overwrite,
         )
     if composition:
         if sample is None or not stored_results.is_object(source):
@@ -101,8 +105,9 @@ def annotate(
 
         outputs.check_output(report, SUFFIXES, read)
     # Cells that are opened here gain the new columns, which only these outputs need.
-    gains_columns = report or ".h5ad" in kinds or (clusters and ".rds" in kinds)
-    x = stored_results.opened(source) if gains_columns or not has_cells else source
+    x: Any = source if has_cells else stored_results.opened(source)
+    if has_cells and (report or ".h5ad" in kinds or (".rds" in kinds and (clusters or not groupby))):
+        x = inputs.open_anndata(source, clusters)
     options = given(
         llm=llm.named_models(model, settings | given(method=method, context=context)),
         knowledge=knowledge,
@@ -111,6 +116,7 @@ def annotate(
         n_markers=n_markers,
         n_candidates=n_candidates,
         without=without,
+        sheet=sheet,
         columns=pairs(column, "--column"),
     )
     result = schilda.annotate(

@@ -108,7 +108,7 @@ def test_each_form_gives_the_markers_of_its_cells(form, tmp_path):
     )
 
 
-@pytest.mark.parametrize("form", ["Loom", "MuData", "Parse", "multi's outs"])
+@pytest.mark.parametrize("form", ["Loom", "MuData", "Parse", "genes by cells", "multi's outs"])
 def test_the_command_writes_each_as_labelled_cells(form, tmp_path):
     path, options = FORMS[form](tmp_path)
     flags = [f"--{name}={value}" for name, value in options.items()]

@@ -7,7 +7,9 @@ import shlex
 import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
+from schilda.cli import app
 from schilda.errors import InputError, messages_for
 from schilda.io.markers.gene_sets import read_cell_type_markers
 from schilda.io.markers.marker_tables import read_markers
@@ -310,6 +312,10 @@ def test_an_option_picks_a_supplements_sheet(tmp_path):
     with pytest.raises(InputError, match="set sheet to one of 'Table S1', 'Table S2'"):
         read_markers(path)
     assert read_markers(path, sheet="table s2").genes == PLANTED
+    run = CliRunner().invoke(
+        app, ["annotate", str(path), "--sheet", "Table S2", "-o", str(tmp_path / "out.csv")]
+    )
+    assert (run.exit_code, pd.read_csv(tmp_path / "out.csv").lineage[1]) == (0, "B cell")
     with pytest.raises(InputError, match="no sheet 'S3'"):
         read_markers(path, sheet="S3")
 
