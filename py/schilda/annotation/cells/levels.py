@@ -29,6 +29,8 @@ LOW_CLUSTERS = 0.15
 BETWEEN_STUDIES = 0.5
 # A level is full at the highest cluster's, or at this share of the baseline's highest if that is more.
 OF_HIGHEST = 0.4
+# The value of `Levels.panel`, at about 500 genes, from which that share is none.
+NO_BASELINE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +69,7 @@ class Levels:
     @property
     def panel(self) -> float:
         """0 for a whole transcriptome, rising to 1 for the smallest panels."""
-        return float(np.clip(np.log(WHOLE / len(self.positions)) / np.log(WHOLE / SMALLEST_PANEL), 0, 1))
+        return _panel(len(self.positions))
 
     @cached_property
     def depths(self) -> np.ndarray:
@@ -128,7 +130,9 @@ def measure(markers: Markers, positions: np.ndarray, graph: Graph, baseline: Bas
     present, logs = np.minimum(detected, -np.expm1(-mean / ONE_MOLECULE)), log_level(mean)
     usual, highest = baseline.logs(genes, graph.genes)
     scale = _scale(pooled(logs, sizes), usual)
-    ceiling = np.maximum(mean.max(axis=0), OF_HIGHEST * scale * (np.exp2(highest) - PSEUDO_LEVEL))
+    # A panel's levels depend on its probes and on which genes it has, so the baseline's highest fade out.
+    trust = OF_HIGHEST * max(1 - _panel(len(positions)) / NO_BASELINE, 0) ** 2
+    ceiling = np.maximum(mean.max(axis=0), trust * scale * (np.exp2(highest) - PSEUDO_LEVEL))
     low = np.sort(logs, axis=0)[round(LOW_CLUSTERS * (len(logs) - 1))].copy()
     return Levels(
         markers,
@@ -147,6 +151,10 @@ def measure(markers: Markers, positions: np.ndarray, graph: Graph, baseline: Bas
         unusual=_excess(log_level(mean / scale) - usual - BETWEEN_STUDIES, detected),
         full=np.sqrt(mean / (ceiling + PSEUDO_LEVEL / 3)) * present,
     )
+
+
+def _panel(genes: int) -> float:
+    return float(np.clip(np.log(WHOLE / genes) / np.log(WHOLE / SMALLEST_PANEL), 0, 1))
 
 
 def _distinct(positions: np.ndarray, means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

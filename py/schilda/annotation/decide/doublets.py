@@ -11,6 +11,7 @@ from scipy import sparse
 
 from schilda.annotation.arrays import TINY
 from schilda.annotation.cells.baseline import PSEUDO_LEVEL
+from schilda.annotation.decide.calibration import confidence
 from schilda.annotation.decide.calls import Call, terms_of
 from schilda.annotation.decide.choice import calls_for
 from schilda.annotation.decide.scores import Scores
@@ -57,6 +58,8 @@ def with_doublets(scores: Scores, calls: list[Call]) -> list[Call]:
         return calls
     for at in np.flatnonzero(likely):
         terms[suspects.rows[at]], seconds[suspects.rows[at]] = suspects.types[at]
+    swap = (seconds >= 0) & (confidence(scores, seconds) > confidence(scores, terms))
+    terms, seconds = np.where(swap, seconds, terms), np.where(swap, terms, seconds)
     reason = "its cells each express both types, as doublets do"
     return [
         call if doublet.second is None else replace(doublet, reason=reason, states=(DOUBLET,))

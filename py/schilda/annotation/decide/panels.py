@@ -30,6 +30,7 @@ def with_panel_limits(scores: Scores, calls: list[Call]) -> list[Call]:
             needed = ", ".join(graph.genes.symbols(telling[:3]))
             name = graph.cell_types.names[rival]
             calls[row] = replace(
-                calls[row], reason=f"it may be {name}, whose genes were not measured ({needed})"
+                calls[row],
+                reason=f"it may be {name}, but the genes that would best show it were not measured ({needed})",
             )
     return calls
