@@ -18,7 +18,8 @@ test_that("an edited table applies back, from a file too", {
     path <- withr::local_tempfile(fileext = ".csv")
     utils::write.csv(table, path)
     for (labels in list(table, path)) {
-        fixed <- hilda_correct(hilda_results(annotated), labels, verbose = FALSE)
+        fixed <- hilda_results(annotated) |>
+            hilda_correct(labels, verbose = FALSE)
         expect_identical(fixed$cl_id[fixed$decided_by == "user"], "CL:0000236")
     }
 })
