@@ -17,6 +17,8 @@
 #'     `"cow"` or `"zebrafish"`. Inferred when left out.
 #'   * `normal`: clusters known to be normal, as the reference for finding
 #'     tumours by copy number.
+#'   * `level`: `"broad"` for lineages, `"auto"` for what the evidence
+#'     supports, or `"fine"` for the likeliest subtype.
 #'   * `markers`: an object's markers, in any form that `x` may take, if they
 #'     are already computed.
 #'   * `aucell`: an object's pathway activity, as an `aucellResults` object or
@@ -26,6 +28,9 @@
 #'   * `verbose = FALSE` hides notes and progress.
 #' @param group.by The column that holds the clusters. By default they are
 #'   `Idents()` or `colLabels()`.
+#' @param per_cell Label each cell, with no need of clusters. The result then
+#'   has a row for each type found, named in the column `hilda_cluster`. With
+#'   `group.by`, [hilda_results()] says which clusters should be split.
 #' @param sample The column of samples or conditions. Genes that mark only a
 #'   sample are set aside, a cluster from one sample is named in `only_sample`,
 #'   and [hilda_results()] can give the composition.
@@ -62,14 +67,17 @@ annotate_hilda <- function(x, ...) UseMethod("annotate_hilda")
 #' @export
 annotate_hilda.Seurat <- function(x, ..., group.by = NULL, sample = NULL,
                                   assay = NULL, layer = NULL,
-                                  key_added = "hilda") {
+                                  per_cell = FALSE, key_added = "hilda") {
     check_options(...)
     check_text(key_added, "key_added")
     check_text(sample, "sample")
+    if (isTRUE(per_cell) && is.null(group.by)) {
+        group.by <- FALSE
+    }
     cells <- describe_cells(x, group.by, assay, layer, columns = sample)
     apply_changes(x, core(
         "annotate_object", describe_runs(x), cells, ...,
-        sample = sample, key_added = key_added
+        sample = sample, per_cell = per_cell, key_added = key_added
     ))
 }
 

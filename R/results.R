@@ -4,6 +4,8 @@
 #' @param key The `key_added` of the run.
 #' @param table `"composition"` gives, for a run with `sample`, the `n_cells` of
 #'   each `sample` in each `cluster`, and their `fraction` of the sample.
+#'   `"splits"` gives, for a run with `per_cell` and `group.by`, the `types` that
+#'   each `cluster` holds, and whether to `split` it.
 #'
 #' @section Objects that have changed:
 #' A run follows clusters that were renamed in its `group.by` column. Otherwise
@@ -34,11 +36,12 @@
 #' hilda_results(pbmc)[, c("cluster", "cell_type", "confidence")]
 #' @export
 hilda_results <- function(x, key = "hilda",
-                          table = c("labels", "composition")) {
+                          table = c("labels", "composition", "splits")) {
     stored <- stored_result(x, key)
     switch(rlang::arg_match(table),
         labels = results_table(stored),
-        composition = core("composition", lazy_result(stored))
+        composition = core("composition", lazy_result(stored)),
+        splits = core("splits", lazy_result(stored))
     )
 }
 

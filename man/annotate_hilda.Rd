@@ -16,6 +16,7 @@ annotate_hilda(x, ...)
   sample = NULL,
   assay = NULL,
   layer = NULL,
+  per_cell = FALSE,
   key_added = "hilda"
 )
 
@@ -26,6 +27,7 @@ annotate_hilda(x, ...)
   sample = NULL,
   assay = NULL,
   layer = NULL,
+  per_cell = FALSE,
   key_added = "hilda"
 )
 
@@ -44,6 +46,8 @@ their defaults. The usual ones are:
 \code{"cow"} or \code{"zebrafish"}. Inferred when left out.
 \item \code{normal}: clusters known to be normal, as the reference for finding
 tumours by copy number.
+\item \code{level}: \code{"broad"} for lineages, \code{"auto"} for what the evidence
+supports, or \code{"fine"} for the likeliest subtype.
 \item \code{markers}: an object's markers, in any form that \code{x} may take, if they
 are already computed.
 \item \code{aucell}: an object's pathway activity, as an \code{aucellResults} object or
@@ -62,6 +66,10 @@ and \code{\link[=hilda_results]{hilda_results()}} can give the composition.}
 
 \item{assay, layer}{The matrix to use. A SingleCellExperiment needs only
 \code{assay}.}
+
+\item{per_cell}{Label each cell, with no need of clusters. The result then
+has a row for each type found, named in the column \code{hilda_cluster}. With
+\code{group.by}, \code{\link[=hilda_results]{hilda_results()}} says which clusters should be split.}
 
 \item{key_added}{The prefix of the new columns, and the result's name in
 \code{Misc()} or \code{metadata()}. Runs with different keys live side by side.}

@@ -4,7 +4,7 @@
 \alias{hilda_results}
 \title{The table of labels}
 \usage{
-hilda_results(x, key = "hilda", table = c("labels", "composition"))
+hilda_results(x, key = "hilda", table = c("labels", "composition", "splits"))
 }
 \arguments{
 \item{x}{An object or table that \code{\link[=annotate_hilda]{annotate_hilda()}} returned.}
@@ -12,7 +12,9 @@ hilda_results(x, key = "hilda", table = c("labels", "composition"))
 \item{key}{The \code{key_added} of the run.}
 
 \item{table}{\code{"composition"} gives, for a run with \code{sample}, the \code{n_cells} of
-each \code{sample} in each \code{cluster}, and their \code{fraction} of the sample.}
+each \code{sample} in each \code{cluster}, and their \code{fraction} of the sample.
+\code{"splits"} gives, for a run with \code{per_cell} and \code{group.by}, the \code{types} that
+each \code{cluster} holds, and whether to \code{split} it.}
 }
 \value{
 A data frame with one row per cluster. Its attribute \code{hilda} holds

@@ -4,11 +4,13 @@ import logging
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
+from typing import Any, NamedTuple
 
 from schilda.annotation.copy_number.calls import with_malignancy
-from schilda.annotation.copy_number.malignancy import check_normal, judge_malignancy
-from schilda.annotation.decide.calls import decide, marked_terms
+from schilda.annotation.copy_number.malignancy import Malignancy, check_normal, judge_malignancy
+from schilda.annotation.decide.calls import Call, Decider, decide, marked_terms
 from schilda.annotation.decide.graph_decider import GraphDecider
+from schilda.annotation.decide.level import at_level
 from schilda.annotation.decide.look_alikes import with_look_alikes
 from schilda.annotation.decide.scores import Scores, score_candidates
 from schilda.annotation.decide.weights import Weights, fitted
@@ -25,6 +27,16 @@ from schilda.result.result import DryRun, Result, labelled
 from schilda.version import __version__
 
 logger = logging.getLogger(__name__)
+
+
+class Decision(NamedTuple):
+    """`record` is that of a model's requests."""
+
+    markers: Markers
+    scores: Scores
+    calls: list[Call]
+    malignancy: Malignancy
+    record: dict[str, Any] | None
 
 
 def score_clusters(
@@ -48,18 +60,35 @@ def annotate_markers(
     llm: LLM | Sequence[LLM] | None = None,
     weights: Weights | None = None,
 ) -> Result:
+    return result_of(call_clusters(markers, graph, options, llm, weights))
+
+
+def call_clusters(
+    markers: Markers,
+    graph: Graph,
+    options: Options,
+    llm: LLM | Sequence[LLM] | None = None,
+    weights: Weights | None = None,
+    decider: Decider | None = None,
+) -> Decision:
     check_normal(options.normal, list(markers.genes))
     scores = score_clusters(markers, graph, options, weights)
     clusters = scores.clusters
     logger.info("Labelling %d %s clusters. Markers: %s", len(clusters), clusters.species, markers.origin)
     if llm is None:
-        calls, record = decide(scores, GraphDecider()), None
+        calls, record = decide(scores, decider or GraphDecider()), None
     else:
         from schilda.annotation.llm.run import decide_with_models
 
         calls, record = decide_with_models(scores, models_of(llm))
     malignancy = judge_malignancy(markers, clusters, calls, graph, options)
-    calls = with_malignancy(scores, calls, malignancy)
+    calls = at_level(scores, with_malignancy(scores, calls, malignancy))
+    return Decision(markers, scores, calls, malignancy, record)
+
+
+def result_of(decision: Decision) -> Result:
+    markers, scores, calls, malignancy, record = decision
+    graph, clusters, options = scores.graph, scores.clusters, scores.observed.options
     provenance = {
         "schilda": __version__,
         "graph": {"name": graph.name, "version": graph.version, "sources": graph.sources},

@@ -31,6 +31,8 @@ def annotate(
     *,
     groupby: str | None = None,
     clusters: Any = None,
+    per_cell: bool = False,
+    level: str = Options.level,
     sample: str | None = None,
     species: str | None = None,
     tissue: str | None = None,
@@ -57,6 +59,9 @@ def annotate(
             folder or .h5 of Cell Ranger or Parse, or a table of counts).
         groupby: For cells, the column of `obs` that holds the clusters.
         clusters: For a path of cells, a table of barcodes and their clusters, or its path.
+        per_cell: Label each cell, with no need of clusters. The table then has a row for each type found, and
+            with `groupby` its `split_clusters` names the clusters that hold several.
+        level: "broad" for lineages, "auto" for what the evidence supports, or "fine" for the likeliest subtype.
         sample: For cells, the column of samples or conditions. Genes that mark only a sample are set aside,
             a cluster from one sample is named in `only_sample`, and the result gains a `composition`.
         species: "human", "mouse", "rat", "macaque", "pig", "dog", "cow" or "zebrafish". Inferred when left out.
@@ -84,6 +89,7 @@ def annotate(
         The result. An AnnData is also changed in place: it gains `obs["hilda_label"]` for figures,
         `"hilda_short_name"`, `"hilda_state"`, `"hilda_cell_type"`, `"hilda_cl_id"`, `"hilda_lineage"`,
         `"hilda_confidence"` and `"hilda_status"`, the first two's colours in `uns`, and `uns["hilda"]`.
+        With `per_cell`, `"hilda_cluster"` is each cell's row of the table.
 
     Example:
         result = schilda.annotate(adata, groupby="cluster", tissue="pancreas")
@@ -91,7 +97,7 @@ def annotate(
     """
     left_out = (without,) if isinstance(without, str) else tuple(without or ())
     reference = () if normal is None else tuple(cluster_names(normal))
-    options = Options(species, tissue, n_markers, n_candidates, left_out, reference)
+    options = Options(species, tissue, n_markers, n_candidates, left_out, reference, level)
     model = models_of(llm) or None
     if model is None and "markers" in left_out:
         raise InputError(
@@ -101,8 +107,14 @@ def annotate(
     loaded = load_graph(graph, without=[name for name in left_out if name not in RELATIONS])
     if knowledge is not None:
         loaded = with_markers(loaded, read_cell_type_markers(r_objects.as_python(knowledge)))
-    opened = open_input(x, groupby=groupby, clusters=clusters, layer=layer, columns=[sample])
+    opened = open_input(
+        x, groupby=groupby, clusters=clusters, layer=layer, columns=[sample], grouped=not per_cell
+    )
     markers, aucell = r_objects.as_python(markers), r_objects.as_python(aucell)
+    if per_cell and (not isinstance(opened, Cells) or markers is not None or aucell is not None):
+        raise InputError(
+            f"{arg.per_cell} labels cells from their expression alone. Give cells, and no markers or {arg.aucell}."
+        )
     if not isinstance(opened, Cells):
         if markers is not None or aucell is not None:
             raise InputError(
@@ -117,19 +129,26 @@ def annotate(
     changes.check_key(key_added, cells.groupby)
     if cells.adata is not None:
         annotated.check_changeable(cells.adata)
-        changes.check_room(annotated.container_of(cells.adata), key_added)
+        changes.check_room(annotated.container_of(cells.adata), key_added, per_cell)
     if is_anndata(x):
         changes.check_no_corrections_lost(annotated.container_of(x), key_added)
     activity = None if aucell is None else cluster_activity(aucell, cells)
     given = None if markers is None else read_markers(markers, columns=columns, sheet=sheet)
-    if sample is not None:
-        found = cells.markers_by_sample(sample, given, client)
+    if per_cell:
+        from schilda.api.per_cell import annotate_each_cell
+
+        result = _reported(
+            annotate_each_cell(cells, loaded, options, model, sample=sample, key=key_added, client=client)
+        )
     else:
-        found = cells.markers(client) if given is None else cells.matched_markers(given)
-    result = _reported(annotate_markers(replace(found, activity=activity), loaded, options, model))
-    if sample is not None and found.samples is not None:
-        result = with_samples(result, sample, found.samples)
-    result.provenance["groupby"] = cells.groupby
+        if sample is not None:
+            found = cells.markers_by_sample(sample, given, client)
+        else:
+            found = cells.markers(client) if given is None else cells.matched_markers(given)
+        result = _reported(annotate_markers(replace(found, activity=activity), loaded, options, model))
+        if sample is not None and found.samples is not None:
+            result = with_samples(result, sample, found.samples)
+        result.provenance["groupby"] = cells.groupby
     if is_anndata(x) and not result.dry_run:
         annotated.apply_changes(x, changes.for_new_run(annotated.container_of(x), result, key_added))
     return result

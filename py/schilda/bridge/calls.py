@@ -27,6 +27,12 @@ def composition(result: "schilda.Result") -> Any:
     return table
 
 
+def splits(result: "schilda.Result") -> Any:
+    if (table := result.splits) is None:
+        raise InputError("The run compared no clusters. Annotate again, with per_cell = TRUE and group.by.")
+    return table
+
+
 def graph_info(graph: "schilda.Graph") -> dict[str, Any]:
     return graph.info()
 
@@ -79,6 +85,7 @@ FOR_R: dict[str, Callable[..., Any]] = {
     "knockout_tables": knockout_tables,
     "classifier_to_file": classifier_to_file,
     "composition": composition,
+    "splits": splits,
     "explain": explain,
     "graph_info": graph_info,
     "labelled_cells": imported("schilda.api.expression_regulators", "LabelledCells"),

@@ -15,7 +15,7 @@ from schilda.result.runs import find_run, read_run
 
 
 def annotate_object(container: Container, cells: Any, /, *, key_added: str, **options: Any) -> Changes | None:
-    changes.check_room(container, key_added)
+    changes.check_room(container, key_added, options.get("per_cell", False))
     changes.check_no_corrections_lost(container, key_added)
     result = schilda.annotate(cells, key_added=key_added, **options)
     return None if result.dry_run else changes.for_new_run(container, result, key_added)

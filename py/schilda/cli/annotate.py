@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @llm.with_model_settings
 def annotate(
-    source: Annotated[Path, typer.Argument(metavar="INPUT", help="A marker table, or clustered cells.")],
+    source: Annotated[Path, typer.Argument(metavar="INPUT", help="A marker table, or cells.")],
     output: Annotated[
         list[Path] | None,
         typer.Option(
@@ -26,6 +26,13 @@ def annotate(
     report: Annotated[Path | None, typer.Option(help="Also write an HTML report.")] = None,
     groupby: Groupby = None,
     clusters: Clusters = None,
+    per_cell: Annotated[
+        bool, typer.Option("--per-cell", help="Label each cell. No clusters are needed.")
+    ] = False,
+    cells: Annotated[
+        Path | None, typer.Option(help="With --per-cell, write a table of the cells' labels.")
+    ] = None,
+    level: Annotated[str | None, typer.Option(help="broad, auto (the default) or fine.")] = None,
     sample: Annotated[
         str | None, typer.Option(help="For cells, the column of samples or conditions.")
     ] = None,
@@ -78,6 +85,7 @@ def annotate(
       schilda annotate markers.csv --tissue PBMC -o labels.csv
       schilda annotate markers.csv --explain 3 --report report.html
       schilda annotate cells.h5ad --groupby leiden -o labelled.h5ad -o labels.xlsx
+      schilda annotate cells.h5ad --per-cell --cells labels.csv
       schilda annotate filtered_feature_bc_matrix --clusters clusters.csv
       schilda annotate markers.csv --model llama3.3 --base-url http://localhost:11434/v1
     """
@@ -97,6 +105,10 @@ def annotate(
         if sample is None or not stored_results.is_object(source):
             raise InputError("--composition needs cells, and --sample to name their column of samples.")
         outputs.check_output(composition, outputs.TABLE_SUFFIXES, read)
+    if cells:
+        if not per_cell:
+            raise InputError("--cells writes the labels of single cells. Add --per-cell.")
+        outputs.check_output(cells, outputs.TABLE_SUFFIXES, read)
     kinds = {path.suffix.lower() for path in paths}
     if has_cells and ".rds" in kinds:
         r_objects.check_experiment_writer()
@@ -110,6 +122,7 @@ def annotate(
         x = inputs.open_anndata(source, clusters)
     options = given(
         llm=llm.named_models(model, settings | given(method=method, context=context)),
+        level=level,
         knowledge=knowledge,
         markers=markers,
         aucell=aucell,
@@ -123,6 +136,7 @@ def annotate(
         x,
         groupby=groupby,
         clusters=clusters,
+        per_cell=per_cell,
         sample=sample,
         species=species,
         tissue=tissue,
@@ -140,6 +154,8 @@ def annotate(
         _write(result, x, key_added, path)
     if composition and (table := result.composition) is not None:
         outputs.write_table(table, composition)
+    if cells and result.cells is not None:
+        outputs.write_table(result.cells.reset_index(names="cell"), cells)
     if report:
         write_run_report(result, x, source, report, key_added)
     print(result.summary() if output else result.summary(most=None))

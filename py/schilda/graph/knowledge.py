@@ -105,7 +105,7 @@ class Graph:
             species: For "markers", the one to keep. For "types", the gene's, which is otherwise inferred.
 
         Example:
-            `load_graph().query("markers", "Kupffer cell", species="mouse")`
+            load_graph().query("markers", "Kupffer cell", species="mouse")
         """
         return questions.answer(self, question, name, species)
 
@@ -113,7 +113,7 @@ class Graph:
         """Write the graph, less any sources left out, to a new folder or over an earlier graph.
 
         Example:
-            `load_graph(without="cellmarker").save("my-graph")`
+            load_graph(without="cellmarker").save("my-graph")
         """
         if is_address(folder):
             raise InputError("A graph is saved to a folder. To send it to a server, use push.")
@@ -127,7 +127,7 @@ class Graph:
             without: Sources or tables to leave out, as `info()` names them, for a server of limited size.
 
         Example:
-            `load_graph().push("bolt://localhost:7687", without=["go", "external_names"])`
+            load_graph().push("bolt://localhost:7687", without=["go", "external_names"])
         """
         parse_address(address)
         left_out = {without} if isinstance(without, str) else set(without)
@@ -281,7 +281,7 @@ def load_graph(graph: "Graph | str | Path | None" = None, *, without: Iterable[s
         without: Sources to leave out, as `Graph.info()` names them.
 
     Example:
-        `annotate(markers, graph=load_graph(without="cellconsensus"))`
+        schilda.annotate(markers, graph=schilda.load_graph(without="cellconsensus"))
     """
     left_out = (without,) if isinstance(without, str) else tuple(without)
     if isinstance(graph, Graph):

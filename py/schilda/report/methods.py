@@ -26,6 +26,9 @@ def methods(provenance: Mapping[str, Any], rows: list[Row], bundled: Graph) -> s
     sentences = [
         f"Cell types were assigned to {_clusters(len(rows))} of {provenance['species']} cells with schilda "
         f"{provenance['schilda']}, an independent implementation of scHilda (Li et al., 2026).",
+        "Cells were labelled one by one, by the votes of small labelled neighbourhoods in the space of principal "
+        "components. Each cluster is the cells that got one type and state."
+        * bool(provenance.get("per_cell")),
         "Each cluster's marker genes were found with a Wilcoxon rank-sum test against all other cells, on "
         "log-normalised expression, and ranked by fold change and detection rate."
         if provenance["markers"].startswith(OWN_TEST)

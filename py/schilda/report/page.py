@@ -148,6 +148,8 @@ def _embedding(
     if (embedding := Embedding.chosen(source, name)) is None:
         return None
     confidence = np.array([row["confidence"] for row in rows], float)[embedding.rows]
+    if (own := source.cell_confidence) is not None:
+        confidence = own
     plotted = [gene for figure in figures for gene in figure.genes]
     on_cards = (
         [gene for kind in cards.GENE_LISTS.values() for gene in gene_names(row["facts"], kind)]

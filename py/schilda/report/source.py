@@ -38,6 +38,14 @@ class Source:
         column = (self.result.provenance.get("samples") or {}).get("column")
         return self.container.groups(column) if self.container and column else None
 
+    @property
+    def cell_confidence(self) -> np.ndarray | None:
+        """Each cell's own, after a run cell by cell."""
+        if self.container is None or not self.result.provenance.get("per_cell"):
+            return None
+        column = self.container.groups(f"{self.key}_confidence")
+        return None if column is None else np.asarray(column.astype(float))
+
     @cached_property
     def rows(self) -> np.ndarray | None:
         """Each cell's row of the table, or -1. The clusters' column may have been dropped since the run."""

@@ -4,7 +4,7 @@ Every check comes before the first change. io/result/annotated.py and R/labels.R
 """
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -44,8 +44,12 @@ def check_key(key: str, groupby: str | None = None) -> None:
         )
 
 
-def check_room(container: Container, key: str) -> None:
+def check_room(container: Container, key: str, per_cell: bool = False) -> None:
     """Only an earlier result may be replaced."""
+    if per_cell and types_column(key) in container.columns and not _earlier_types(container, key):
+        raise InputError(
+            f"The run would overwrite your own column {types_column(key)!r}. Give another {arg.key_added}."
+        )
     taken = [name for column in (*PER_CELL, *FOR_FIGURES) if (name := f"{key}_{column}") in container.columns]
     # Concatenating or converting an object keeps a result's columns and drops its entry.
     if key == "hilda" or all(f"{key}_{column}" in taken for column in PER_CELL):
@@ -56,6 +60,11 @@ def check_room(container: Container, key: str) -> None:
         raise InputError(
             f"{arg('key_added', key)} would overwrite your own {', '.join(places)}. Give another {arg.key_added}."
         )
+
+
+def types_column(key: str) -> str:
+    """Where a run cell by cell keeps each cell's row of the table."""
+    return f"{key}_cluster"
 
 
 def check_no_corrections_lost(container: Container, key: str) -> None:
@@ -73,7 +82,11 @@ def check_no_corrections_lost(container: Container, key: str) -> None:
 
 
 def for_new_run(container: Container, result: Result, key: str) -> Changes:
-    check_room(container, key)
+    check_room(container, key, per_cell=result.cells is not None)
+    if (cells := result.cells) is not None:
+        # A Seurat assay may hold only some of the cells.
+        cells = cells if len(cells) == container.n_cells else cells.reindex(container.cell_names())
+        return _cell_by_cell(_changes(container, result, key, pd.Categorical(cells.cluster)), cells)
     groupby = result.provenance.get("groupby")
     if (clusters := container.groups(groupby)) is None:
         raise InputError(
@@ -109,7 +122,13 @@ def for_revision(container: Container, result: Result, key: str, overwrite_colum
             f"This would overwrite your own {listed(taken)}. Rename it, or set {arg.overwrite_columns} to "
             "replace it."
         )
-    return _changes(container, result, key, run.cell_clusters())
+    changes = _changes(container, result, key, run.cell_clusters())
+    own = {column: f"{key}_{column}" for column in ("confidence", "status")}
+    if not result.provenance.get("per_cell") or not container.columns.keys() >= {*own.values()}:
+        return changes
+    return _cell_by_cell(
+        changes, pd.DataFrame({column: container.read_column(name) for column, name in own.items()})
+    )
 
 
 def for_merge(container: Container, result: Result, clusters: pd.Categorical, key: str) -> Changes:
@@ -136,7 +155,8 @@ def _changes(container: Container, result: Result, key: str, clusters: pd.Catego
         )
     values = _cell_values(result, key)
     kept = {*values, result.provenance["groupby"]}
-    dropped = [name for name in _derived_earlier(container, key) if name not in kept]
+    earlier = (*_derived_earlier(container, key), *_earlier_types(container, key))
+    dropped = [name for name in earlier if name not in kept]
     in_legend = result.table.sort_values("label_order")
     # A name that several clusters share takes the colour of the first.
     colours = {
@@ -145,6 +165,36 @@ def _changes(container: Container, result: Result, key: str, clusters: pd.Catego
         if _is_figure_name(result, column)
     }
     return Changes(key, result, values, rows % len(values), dropped, colours)
+
+
+def _cell_by_cell(changes: Changes, cells: pd.DataFrame) -> Changes:
+    """With each cell's own confidence and status, unless the user has since decided its type's."""
+    table, key = changes.result.table, changes.key
+    own = pd.DataFrame(
+        {
+            "row": changes.rows,
+            "confidence": cells.confidence.astype(float).to_numpy(),
+            "status": cells.status.to_numpy(object),
+        }
+    )
+    rows = own.groupby(list(own), dropna=False, sort=False).ngroup().to_numpy()
+    own = own.iloc[np.unique(rows, return_index=True)[1]].reset_index(drop=True)
+    values = changes.values.iloc[own.row].reset_index(drop=True)
+    by_user = np.append(table.decided_by == USER, True)[own.row]
+    confidence, status = f"{key}_confidence", f"{key}_status"
+    values[confidence] = own.confidence.where(values[confidence].notna()).fillna(values[confidence])
+    values[status] = own.status.where(~by_user & own.status.notna(), values[status])
+    types = pd.Categorical([*table.cluster, None], table.cluster)[own.row.to_numpy()]
+    values.insert(0, changes.result.provenance["groupby"], types)
+    return replace(changes, values=values, rows=rows)
+
+
+def _earlier_types(container: Container, key: str) -> list[str]:
+    """The column of an earlier run cell by cell, if there is one."""
+    if types_column(key) in container.columns:
+        with suppress(KeyError, InputError):
+            return [types_column(key)] * bool(container.runs[key]().provenance.get("per_cell"))
+    return []
 
 
 def _column_names(result: Result, key: str) -> dict[str, str]:

@@ -51,12 +51,15 @@ class Result:
         evidence: Cluster name to the facts behind its label.
         provenance: Versions, options and input.
         dry_run: After a dry run, its `requests`, `input_tokens`, `output_tokens` and `cost`. Otherwise None.
+        cells: From a run with `per_cell`, each cell's `cluster` (its row of the table), label, confidence and
+            status. Otherwise None, as after reading a stored result: an object has them as columns.
     """
 
     table: pd.DataFrame
     evidence: Mapping[str, dict[str, Any]]
     provenance: dict[str, Any]
     dry_run: DryRun | None = None
+    cells: pd.DataFrame | None = None
 
     @property
     def estimate(self) -> str | None:
@@ -82,6 +85,18 @@ class Result:
         """
         stored = self.provenance.get("samples")
         return composition(stored, self.table) if stored else None
+
+    @property
+    def splits(self) -> pd.DataFrame | None:
+        """After a run with `per_cell` and `groupby`, what each of your clusters holds. Otherwise None.
+
+        The columns are `cluster`, `n_cells`, its `types` with their shares, and whether to `split` it.
+
+        Example:
+            print(result.splits)
+        """
+        stored = (self.provenance.get("per_cell") or {}).get("splits")
+        return pd.DataFrame(stored) if stored else None
 
     def explain(self, cluster: str | int) -> Explanation:
         """Why a cluster got its label. Print it, or read its `evidence`.
@@ -159,6 +174,13 @@ class Result:
         lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
         if hidden := len(self.table) - len(shown):
             lines.append(f"... and {hidden} more clusters")
+        if (splits := self.splits) is not None:
+            mixed = splits[splits.split]
+            told = (
+                f"Split cluster {name!r}: {types}"
+                for name, types in zip(mixed.cluster, mixed.types, strict=True)
+            )
+            lines += ["", *(told if len(mixed) else ["No cluster needs splitting."])]
         return "\n".join(lines)
 
     def _summary_row(self, row: Row) -> tuple[str, ...]:

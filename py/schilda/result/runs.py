@@ -144,18 +144,20 @@ def _agrees(
         return False
     found = {
         column: holds(container.read_column(name)[cells], result.table[column], rows)
-        for column, name in _label_columns(container, key).items()
+        for column, name in _label_columns(container, key, result).items()
     }
     return found.pop("confidence", True) and (not found or any(found.values()))
 
 
-def _label_columns(container: Container, key: str) -> dict[str, str]:
-    names = {column: f"{key}_{column}" for column in ("cell_type", "cl_id", "confidence")}
+def _label_columns(container: Container, key: str, result: Result) -> dict[str, str]:
+    """Those that follow the clusters. After a run cell by cell, the confidence does not."""
+    columns = ["cell_type", "cl_id"] + ["confidence"] * (not result.provenance.get("per_cell"))
+    names = {column: f"{key}_{column}" for column in columns}
     return {column: name for column, name in names.items() if name in container.columns}
 
 
 def _column_of_clusters(container: Container, key: str, result: Result) -> str | None:
-    if not _label_columns(container, key).keys() - {"confidence"}:
+    if not _label_columns(container, key, result).keys() - {"confidence"}:
         return None
     clusters = set(result.table.cluster)
     likely = (name for name, first in container.columns.items() if first in clusters)
@@ -168,7 +170,7 @@ def _new_names(
     container: Container, key: str, result: Result, groups: pd.Categorical
 ) -> dict[str, str] | None:
     """Each cluster's new name, where its size and labels tell it from all the others."""
-    columns = _label_columns(container, key)
+    columns = _label_columns(container, key, result)
     codes, first, sizes = np.unique(groups.codes, return_index=True, return_counts=True)
     table, found = result.table, {}
     if not columns or np.count_nonzero(codes >= 0) != len(table):

@@ -149,7 +149,7 @@ def _without_levels(result: Result) -> Result:
     provenance = {
         name: each
         for name, each in result.provenance.items()
-        if name not in ("levels", "cell_columns", "samples")
+        if name not in ("levels", "cell_columns", "samples", "per_cell")
     }
     history = corrections_in(provenance)
     levels = result.provenance.get("levels") or ()

@@ -76,13 +76,17 @@ class Cells:
         comparison = compare_groups(expression, codes, clusters, client, sample=True)
         return markers_from_comparison(comparison, origin)
 
-    def markers_by_sample(self, column: str, given: Markers | None, client: Any = None) -> Markers:
-        """With each cluster's cells per sample. Unless they are `given`, less the genes that mark only a sample."""
+    def samples(self, column: str) -> tuple[np.ndarray, list[str]]:
+        """`groups`, for the column that the user named as the samples."""
         if not isinstance(column, str) or column not in self.obs:
             raise InputError(
                 f"The cells have no column {column!r}. Set {arg.sample} to one of {listed(self.obs, 30)}."
             )
-        codes, names = self.groups(column)
+        return self.groups(column)
+
+    def markers_by_sample(self, column: str, given: Markers | None, client: Any = None) -> Markers:
+        """With each cluster's cells per sample. Unless they are `given`, less the genes that mark only a sample."""
+        codes, names = self.samples(column)
         counts = cells_per_sample(self.codes, self.clusters, codes, names)
         if given is not None:
             return replace(self.matched_markers(given), samples=counts)

@@ -1,0 +1,1 @@
+"""A label for every cell, with no clusters and no reference."""
