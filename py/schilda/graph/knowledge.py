@@ -85,7 +85,7 @@ class Graph:
         """Name, version, rows per table, and each source's citation and terms.
 
         Example:
-            `load_graph().info()["sources"]["cellmarker"]["terms"]`
+            load_graph().info()["sources"]["cellmarker"]["terms"]
         """
         files = pd.DataFrame(self.store.manifest["files"]).query("source in @self.sources")
         return {

@@ -65,14 +65,14 @@ def hypotheses(
             f"{listed(vocabulary.entities[fitting], 3)}."
         )
     twins = np.flatnonzero(vocabulary.namesakes == vocabulary.namesakes[given])
-    linked = known.answers(relation, side, twins).any(axis=0)
+    linked = np.asarray(known.answers(relation, side, twins).any(axis=0))
     taken = linked | vocabulary.entities.isin(without)
     taken[given] = True
     candidates = scorer.triples.candidates(relation, side)
     candidates = candidates[~np.isin(vocabulary.namesakes[candidates], vocabulary.namesakes[taken])]
     scores = scorer.scores(relation, side, np.array([given]))[0]
     ranked = candidates[np.argsort(-scores[candidates], kind="stable")]
-    best = np.fromiter(islice(_new_factors(ranked, linked, taken, vocabulary.entities, genes), top), int)
+    best = np.fromiter(islice(_new_factors(ranked, linked, taken, vocabulary.entities, genes), top), np.intp)
     rows = np.tile([given, relation, given], (len(best), 1))
     rows[:, side] = best
     paths = Paths(known)

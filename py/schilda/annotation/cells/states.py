@@ -9,7 +9,7 @@ import numpy as np
 
 from schilda.annotation.cells.ambient import pooled
 from schilda.annotation.cells.baseline import log_level
-from schilda.annotation.cells.levels import Levels
+from schilda.annotation.cells.levels import LOW_CLUSTERS, NO_BASELINE, Levels
 from schilda.graph.knowledge import Graph
 
 
@@ -44,6 +44,9 @@ SIGNS = (
 SHARE_ON, LEAST_ON = 1 / 3, 3
 # A gene stands out at so many doublings above both its usual level and that of all the cells.
 STANDING_OUT = 1.75
+# On a panel, whose levels the baseline cannot judge, it also does if most cells have it, and so many times as many
+# as in the low clusters.
+MOST_CELLS, SWITCHED_ON = 0.6, 5
 # A cluster is of low quality with this share of mitochondrial RNA, if that is also twice the cells' median
 # and it has fewer genes than they: heart and kidney cells are rich in it by nature.
 MITOCHONDRIAL = 0.2
@@ -66,6 +69,11 @@ def _shown(signs: Signs, levels: Levels, species: str, graph: Graph) -> np.ndarr
     logs = log_level(levels.measured(places) / levels.scale)
     excess = logs - levels.usual[places]
     stands_out = np.minimum(excess, logs - pooled(logs, levels.sizes)) >= STANDING_OUT
+    if levels.panel >= NO_BASELINE and len(places):
+        detection = levels.detection[:, places]
+        stands_out |= detection >= np.maximum(
+            SWITCHED_ON * np.quantile(detection, LOW_CLUSTERS, axis=0), MOST_CELLS
+        )
     on = ((excess >= signs.doublings) | stands_out) & (levels.detection[:, places] >= signs.detected)
     return on.sum(axis=1) >= max(SHARE_ON * len(places), LEAST_ON)
 

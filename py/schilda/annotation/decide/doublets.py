@@ -70,7 +70,8 @@ def with_doublets(scores: Scores, calls: list[Call]) -> list[Call]:
 def sums_of_clusters(scores: Scores, terms: np.ndarray) -> Suspects:
     levels, graph = scores.observed.cells, scores.graph
     assert levels is not None
-    own = levels.places(scores.clusters.genes[:, :MARKERS])
+    # Without the genes of states, or a treated cell would pass for a control plus any other treated one.
+    own = levels.places(np.where(scores.clusters.weights == 1, scores.clusters.genes, -1)[:, :MARKERS])
     genes = np.unique(own[own >= 0])
     if levels.markers.sample is None or len(terms) < 3 or not len(genes):
         return Suspects.of({})
