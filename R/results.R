@@ -4,8 +4,8 @@
 #' @param key The `key_added` of the run.
 #' @param table `"composition"` gives, for a run with `sample`, the `n_cells` of
 #'   each `sample` in each `cluster`, and their `fraction` of the sample.
-#'   `"splits"` gives, for a run with `per_cell` and `group.by`, the `types` that
-#'   each `cluster` holds, and whether to `split` it.
+#'   `"splits"` gives, for a run with `per_cell` and `group.by`, the `types`
+#'   that each `cluster` holds, and whether to `split` it.
 #'
 #' @section Objects that have changed:
 #' A run follows clusters that were renamed in its `group.by` column. Otherwise

@@ -13,8 +13,8 @@ hilda_results(x, key = "hilda", table = c("labels", "composition", "splits"))
 
 \item{table}{\code{"composition"} gives, for a run with \code{sample}, the \code{n_cells} of
 each \code{sample} in each \code{cluster}, and their \code{fraction} of the sample.
-\code{"splits"} gives, for a run with \code{per_cell} and \code{group.by}, the \code{types} that
-each \code{cluster} holds, and whether to \code{split} it.}
+\code{"splits"} gives, for a run with \code{per_cell} and \code{group.by}, the \code{types}
+that each \code{cluster} holds, and whether to \code{split} it.}
 }
 \value{
 A data frame with one row per cluster. Its attribute \code{hilda} holds
