@@ -164,10 +164,10 @@ def thirty_clusters():
 def test_the_default_is_cheap_even_when_every_cluster_is_disputed(monkeypatch):
     monkeypatch.setattr("schilda.annotation.llm.default.LEAST_TRUST", 0)
     wordy = by_stage(propose=label("neuron", reasoning="word " * 40, genes=["A"] * 5))
-    result, bodies = run(wordy, BUNDLED.parent / "pancreas.h5ad", tissue="pancreas", groupby="cluster")
-    asked = [name for body in bodies for name in items_of(body) if not name.startswith("K")]
-    assert len(asked) == 2 * len(result.table)
+    result, _ = run(wordy, BUNDLED.parent / "pancreas.h5ad", tissue="pancreas", groupby="cluster")
     record = result.provenance["llm"]
+    asked = [name for each in record["exchanges"] if each["attempt"] == 1 for name in each["ids"]]
+    assert sum(name.startswith("C") for name in asked) == 2 * len(result.table)
     assert record["input_tokens"] + record["output_tokens"] <= 2000 * len(result.table)
 
 
