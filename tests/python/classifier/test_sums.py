@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from schilda.classifier.components import leading_components, median
+from schilda.classifier.components import leading_components
 from schilda.classifier.sums import dense_columns, gene_sums, group_moments, pooled_means
 
 
@@ -20,12 +20,6 @@ def test_parts_give_what_the_dense_matrix_does(cells):
     np.testing.assert_allclose(means, [np.zeros(30), dense.mean(axis=0)], rtol=1e-5)
     np.testing.assert_allclose(variances[1], dense.var(axis=0), rtol=1e-4)
     np.testing.assert_array_equal(values.toarray(), dense)
-
-
-@pytest.mark.parametrize("count", [1, 2, 9, 10])
-def test_median_is_numpys(count):
-    rows = np.random.default_rng(count).normal(size=(count, 20))
-    np.testing.assert_array_equal(median(rows), np.median(rows, axis=0))
 
 
 @pytest.mark.parametrize("shape", [(1, 50), (6, 50), (50, 4)])
