@@ -73,6 +73,13 @@ def test_ambient_rna_does_not_rename_a_subcluster(demo, kind):
     assert "mixed" not in set(table.status)
 
 
+def test_another_type_among_subclusters_keeps_its_own_name(demo):
+    counts, types, genes = demo
+    kept = np.isin(types, [BETA, ALPHA])
+    groups = np.where(types[kept] == ALPHA, 3, np.arange(kept.sum()) % 3)
+    assert labelled(counts[kept], groups, genes).cell_type[["0", "3"]].tolist() == [BETA, ALPHA]
+
+
 def test_a_little_haemoglobin_makes_no_red_cell_and_much_does(demo):
     counts, types, genes = demo
     own, globins = counts[types == DUCT], ["HBB", "HBA1", "HBA2"]

@@ -10,6 +10,7 @@ from schilda.annotation.decide.calibration import has_signal, named_by_siblings
 from schilda.annotation.decide.calls import Call, Candidates, Verdicts
 from schilda.annotation.decide.cell_mixtures import with_mixtures
 from schilda.annotation.decide.choice import calls_for, choose, expected_worth
+from schilda.annotation.decide.contamination import without_foreign_types
 from schilda.annotation.decide.doublets import with_doublets
 from schilda.annotation.decide.empty_droplets import with_empty_droplets
 from schilda.annotation.decide.panels import with_panel_limits
@@ -49,7 +50,8 @@ class GraphDecider:
         terms, seconds = self.terms(scores, verdicts)
         if scores.observed.cells is None:
             return _with_reasons(scores, calls_for(scores, terms, seconds))
-        calls = _with_reasons(scores, calls_for(scores, one_term_for_one_type(scores, terms)))
+        terms = one_term_for_one_type(scores, without_foreign_types(scores, terms))
+        calls = _with_reasons(scores, calls_for(scores, terms))
         for check in (with_panel_limits, with_mixtures, with_doublets, with_empty_droplets):
             calls = check(scores, calls)
         return calls
