@@ -110,7 +110,10 @@ class CellTrainer:
         samples = [sample for sample in self._samples if sample.study not in without]
         real = [sample for sample in samples if sample.alteration not in (DOUBLETS, EMPTY)]
         cells = replace(self._weights.cells, label=self._fit_label(real), baseline=self._baseline(without))
-        doublet, empty = (_fit_detector(found, without) for found in self._faults)
+        doublet, empty = (
+            _fit_detector(found, without) or earlier
+            for found, earlier in zip(self._faults, (cells.doublet, cells.empty), strict=True)
+        )
         confidence = _fit_confidence(real, replace(self._weights, cells=cells))
         return replace(cells, confidence=confidence, signal=_fit_signal(real), doublet=doublet, empty=empty)
 
@@ -219,7 +222,10 @@ def _fit_signal(samples: Sequence[Sample]) -> Model:
 
 
 def _fit_detector(table: pd.DataFrame, without: Collection[str]) -> Model:
+    """Empty where the data are too few to have both faulty and sound suspects."""
     kept = table[~table.study.isin(without)]
+    if kept.fault.nunique() < 2:
+        return {}
     positive, negative = (
         {
             name: column.to_numpy()

@@ -9,18 +9,22 @@ from pathlib import Path
 import pytest
 
 import schilda
+from schilda.annotation.llm import default
 
 MARKERS = {"b": ["MS4A1", "CD79A", "CD79B"], "nk": ["GNLY", "NKG7", "KLRF1"]}
 
 
 @pytest.mark.parametrize("method", ["default", "paper"])
-def test_a_real_server_is_understood(method, tmp_path):
+def test_a_real_server_is_understood(method, tmp_path, monkeypatch):
+    # The model writes about ten tokens a second, and may not stop by itself.
+    monkeypatch.setattr(default, "KNOWN_LISTS", dict(list(default.KNOWN_LISTS.items())[:2]))
     llm = schilda.LLM(
         os.environ["SCHILDA_TEST_LLM_MODEL"],
         base_url=os.environ["SCHILDA_TEST_LLM_URL"],
         method=method,
         explanations=False,
         temperature=0,
+        max_tokens=250,
         cache=tmp_path,
     )
     with warnings.catch_warnings():
@@ -40,11 +44,11 @@ def test_a_real_server_is_understood(method, tmp_path):
             assert row.lineage == graph.lineage or row.status != "confident" or row.cl_id is None
 
 
-@pytest.mark.parametrize("method", ["default", "paper"])
-def test_a_real_server_is_reached_from_r(method, r_library):
-    script = f"""
+def test_a_real_server_is_reached_from_r(r_library):
+    script = """
         llm <- scHilda::hilda_llm(Sys.getenv("SCHILDA_TEST_LLM_MODEL"), base_url = Sys.getenv("SCHILDA_TEST_LLM_URL"),
-                                  method = "{method}", explanations = FALSE, temperature = 0, cache = FALSE)
+                                  method = "paper", explanations = FALSE, temperature = 0, max_tokens = 250,
+                                  cache = FALSE)
         labels <- scHilda::annotate_hilda(list(nk = c("GNLY", "NKG7", "KLRF1")), llm = llm)
         cat(attr(labels, "hilda")$provenance$llm$output_tokens)"""
     environment = os.environ | {"R_LIBS": str(r_library), "RETICULATE_PYTHON": sys.executable}

@@ -20,7 +20,7 @@ def without_foreign_types(scores: Scores, terms: np.ndarray) -> np.ndarray:
     levels, graph = scores.observed.cells, scores.graph
     assert levels is not None
     lineages = np.where(terms >= 0, graph.lineage[terms], -1)
-    common = np.bincount(lineages + 1).argmax() - 1
+    common = int(np.bincount(lineages + 1).argmax()) - 1
     members = lineages == common
     if common < 0 or members.mean() <= MOST_CLUSTERS:
         return terms
