@@ -121,3 +121,9 @@ test_that("a subset's labels go back among all the cells", {
     expect_identical(out$fine_cl_id[is_part], part$hilda_cl_id)
     expect_identical(out$fine_cl_id[!is_part], out$hilda_cl_id[!is_part])
 })
+
+test_that("blocks of a sparse DelayedArray stay sparse", {
+    delayed <- DelayedArray::DelayedArray(counts)
+    expect_true(is_sparse_on_disk(delayed))
+    expect_identical(as_by_column(delayed[, 2:5]), counts[, 2:5])
+})

@@ -47,9 +47,6 @@ test_that("a sparse matrix on disk is never made dense", {
         "IterableMatrix", "dgCMatrix", function(from) from@values, where = here
     )
     expect_identical(as_by_column(on_disk(values = counts)), counts)
-    delayed <- DelayedArray::DelayedArray(counts)
-    expect_true(is_sparse_on_disk(delayed))
-    expect_identical(as_by_column(delayed[, 2:5]), counts[, 2:5])
 })
 
 test_that("an old Seurat object is told how to be updated", {
