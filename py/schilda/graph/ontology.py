@@ -82,6 +82,11 @@ class Ontology:
     def compatible(self, a: int, b: int) -> bool:
         return self.is_a(a, b) or self.is_a(b, a)
 
+    def compatibilities(self, terms: np.ndarray) -> np.ndarray:
+        """`compatible` for every pair of `terms`."""
+        above = self.above[terms][:, terms].toarray()
+        return above | above.T
+
     def similarity(self, a: int, b: int) -> float:
         """Lin's similarity: 1 for the same term, 0 for terms that share only the root."""
         if a == b:

@@ -10,8 +10,8 @@ from schilda.annotation.arrays import softmax
 from schilda.graph.knowledge import Graph
 from schilda.graph.stages import DEVELOPING_TISSUES
 from schilda.graph.tissues import Site
+from schilda.result.labels import MALIGNANT
 
-MALIGNANT = "CL:0001064"
 NEOPLASTIC = "CL:0001063"
 WHOLE_BODY, EMBRYO = "UBERON:0000468", "UBERON:0000922"
 # The usage of a label that most of an organ's atlases have.

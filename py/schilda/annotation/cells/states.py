@@ -11,6 +11,7 @@ from schilda.annotation.cells.ambient import pooled
 from schilda.annotation.cells.baseline import log_level
 from schilda.annotation.cells.levels import LOW_CLUSTERS, NO_BASELINE, Levels
 from schilda.graph.knowledge import Graph
+from schilda.result.labels import LOW_QUALITY
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,6 @@ MOST_CELLS, SWITCHED_ON = 0.6, 5
 # A cluster is of low quality with this share of mitochondrial RNA, if that is also twice the cells' median
 # and it has fewer genes than they: heart and kidney cells are rich in it by nature.
 MITOCHONDRIAL = 0.2
-LOW_QUALITY = "low quality"
 
 
 def states_of(levels: Levels, species: str, graph: Graph) -> list[str]:

@@ -64,9 +64,11 @@ def has_signal(scores: Scores) -> np.ndarray:
 def named_by_siblings(scores: Scores) -> np.ndarray:
     """Among subclusters of one lineage, a list that shows little but a state is one more of them."""
     clusters = scores.clusters
+    if scores.observed.cells is not None:
+        return np.zeros(len(clusters), bool)
     common = pick(scores.shortlist.common, scores.best(scores.belief)[:, None])[:, 0]
     listed = (clusters.genes[:, 0] >= 0) | np.array([bool(state) for state in clusters.states])
-    return (common >= SIBLINGS) & listed & ~_own_signal(scores) & (scores.observed.cells is None)
+    return (common >= SIBLINGS) & listed & ~_own_signal(scores)
 
 
 def _own_signal(scores: Scores) -> np.ndarray:

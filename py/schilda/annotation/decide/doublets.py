@@ -17,8 +17,8 @@ from schilda.annotation.decide.choice import calls_for
 from schilda.annotation.decide.scores import Scores
 from schilda.annotation.decide.weights import probability
 from schilda.annotation.evidence import Features
+from schilda.result.labels import DOUBLET
 
-DOUBLET = "doublet"
 # Parents are sought among so many nearest clusters, on so many markers of each cluster.
 NEAREST, MARKERS = 12, 30
 # A parent's own genes are so many times as high in it as in the other parent. A pair needs a few of each.
@@ -78,7 +78,7 @@ def sums_of_clusters(scores: Scores, terms: np.ndarray) -> Suspects:
     mean = levels.mean[:, genes]
     scaled = mean / (mean.max(axis=0) + PSEUDO_LEVEL)
     products, lineages = scaled @ scaled.T, graph.lineage[terms]
-    related = (graph.cell_types.above + graph.cell_types.below)[lineages][:, lineages].toarray()
+    related = graph.cell_types.compatibilities(lineages)
     unrelated = ~related & np.outer(terms >= 0, terms >= 0)
     values, cells = levels.sampled(genes).expm1().tocsr(), levels.markers.sample.rows(len(terms))
     found = {}

@@ -3,11 +3,11 @@
 import numpy as np
 
 from schilda.annotation.arrays import TINY
-from schilda.annotation.cells.states import LOW_QUALITY
 from schilda.annotation.decide.calls import Call, terms_of
 from schilda.annotation.decide.scores import Scores
 from schilda.annotation.decide.weights import probability
 from schilda.annotation.evidence import Features
+from schilda.result.labels import LOW_QUALITY
 
 EMPTY = "its cells have few genes, and those are the mean of all cells, as in empty droplets"
 # Only a cluster with less than this share of the cells' median number of genes can be empty, and only if so

@@ -82,8 +82,7 @@ class Scores:
         ontology = self.graph.cell_types
         if self.observed.cells is None:
             return ontology.similarities(terms)
-        above = ontology.above[terms][:, terms].toarray()
-        return ontology.similarities(terms) * (above | above.T)
+        return ontology.similarities(terms) * ontology.compatibilities(terms)
 
     def best(self, merit: np.ndarray) -> np.ndarray:
         """Each cluster's candidate of the highest merit."""

@@ -51,7 +51,7 @@ def single_cells(scores: Scores) -> SingleCells | None:
     by_term, own = np.hsplit(share_of(leading[places], values, UNSEEN), [len(terms)])
     best = np.maximum.reduceat(by_term, starts, axis=1)
     best = np.where(own.any(axis=0), np.minimum(best, SUBTYPE_LEAD * own), best)
-    unrelated = ~(graph.cell_types.above + graph.cell_types.below)[lineages][:, lineages].toarray()
+    unrelated = ~graph.cell_types.compatibilities(lineages)
     return SingleCells(lineages, best, unrelated, sample.rows(len(levels.sizes)))
 
 
