@@ -88,11 +88,11 @@ cell_groups <- function(x, group.by) {
     }
     if (is.null(groups) || NCOL(groups) != 1L) {
         found <- if (is.null(group.by)) {
-            "The object has no clusters. Cluster the cells, or set"
+            "The object has no clusters. Cluster the cells, or set group.by to"
         } else {
-            paste0("There is no column ", listed(group.by), " of groups. Set")
+            paste0("There is no column ", listed(group.by), " of groups. Name")
         }
-        fail(found, " group.by to one of its columns: ", listed(names(columns)))
+        fail(found, " one of its columns: ", listed(names(columns)))
     }
     if (is.factor(groups) || is.numeric(groups)) {
         return(unname(groups))

@@ -59,7 +59,8 @@ level_dots <- function() {
         ggplot2::scale_size_area(
             "Cells with gene",
             max_size = 4.5, limits = 0:1,
-            breaks = c(0.1, 0.5, 1), labels = c("10%", "50%", "100%")
+            breaks = c(0.1, 0.5, 1), labels = c("10%", "50%", "100%"),
+            guide = ggplot2::guide_legend(override.aes = list(fill = "grey40"))
         ),
         ggplot2::scale_fill_gradientn(
             name = "Mean level", colours = c("#f7fbff", "#6baed6", "#08306b"),

@@ -51,7 +51,7 @@ def without_sample_genes(
         for (name, own), is_explained in zip(markers.genes.items(), explained, strict=True)
     }
     dropped = sum(map(len, markers.genes.values())) - sum(map(len, kept.values()))
-    told = f" {dropped:,} markers that differences between samples explain were set aside." * bool(dropped)
+    told = f" Set aside as differences between samples: {dropped:,} of them." * bool(dropped)
     emptied = {
         name: "its markers are all its sample's" for name in kept if markers.genes[name] and not kept[name]
     }

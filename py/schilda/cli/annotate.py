@@ -6,6 +6,7 @@ import typer
 import schilda
 from schilda.cli import model_options as llm
 from schilda.cli.options import Client, Clusters, GraphAddress, Groupby, Layer, Overwrite, given, pairs
+from schilda.cli.terminal import print_summary
 from schilda.errors import InputError
 
 if TYPE_CHECKING:
@@ -39,7 +40,10 @@ def annotate(
     composition: Annotated[
         Path | None, typer.Option(help="With --sample, write each sample's cells per cluster.")
     ] = None,
-    species: Annotated[str | None, typer.Option(help="human or mouse. Inferred when left out.")] = None,
+    species: Annotated[
+        str | None,
+        typer.Option(help="human, mouse, rat, macaque, pig, dog, cow or zebrafish. Inferred when left out."),
+    ] = None,
     tissue: Annotated[str | None, typer.Option(help='Free text, such as PBMC or "foetal lung".')] = None,
     normal: Annotated[
         list[str] | None,
@@ -158,7 +162,7 @@ def annotate(
         outputs.write_table(result.cells.reset_index(names="cell"), cells)
     if report:
         write_run_report(result, x, source, report, key_added)
-    print(result.summary() if output else result.summary(most=None))
+    print_summary(result.summary() if output else result.summary(most=None), output)
     for explanation in explanations:
         print(f"\n{explanation}")
     if (result.table.status == "failed").any():

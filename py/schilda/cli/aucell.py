@@ -5,6 +5,7 @@ import typer
 
 import schilda
 from schilda.cli.options import Client, GraphAddress, Layer, Overwrite
+from schilda.cli.terminal import print_summary
 
 
 def aucell(
@@ -35,4 +36,6 @@ def aucell(
     while first in scores:
         first += "_name"
     outputs.write_table(scores.reset_index(names=first), output)
-    print(f"Scores of {scores.shape[1]} gene sets in {len(scores)} cells, written to {output}.")
+    print_summary(
+        f"Scores of {scores.shape[1]} gene sets in {len(scores)} cells, written to {output}.", output
+    )

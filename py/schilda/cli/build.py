@@ -5,6 +5,7 @@ import typer
 
 import schilda
 from schilda.cli.options import Client, Layer, given, pairs
+from schilda.cli.terminal import print_summary
 
 
 def build(
@@ -68,5 +69,5 @@ def build(
     )
     if labels:
         outputs.write_table(graph.labels, labels)
-    print(graph.labels.drop(columns="parent").to_string(index=False))
-    print(f"Written to {output}. Check the labels, then use it with --graph {output}.")
+    print_summary(graph.labels.drop(columns="parent").to_string(index=False), output)
+    print_summary(f"Written to {output}. Check the labels, then use it with --graph {output}.", output)

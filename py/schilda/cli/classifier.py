@@ -5,6 +5,7 @@ import typer
 
 import schilda
 from schilda.cli.options import ClassifierOptions, GraphAddress, Layer, Overwrite, given, typed_pairs
+from schilda.cli.terminal import print_summary
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,7 +40,7 @@ def train(
     options = given(model=model, layer=layer, balance=balance, focal=focal, seed=seed)
     classifier = schilda.train_classifier(source, label=label, **(typed_pairs(option, "--option") | options))
     classifier.save(output)
-    print(f"{classifier}\nWritten to {output}.")
+    print_summary(f"{classifier}\nWritten to {output}.", output)
 
 
 @app.command()
@@ -87,8 +88,11 @@ def predict(
         outputs.write_table(table.reset_index(names="cell"), output)
     for summary in _summaries(table):
         if len(summary):
-            print(summary.reset_index().to_string(index=False, float_format="{:.2f}".format), end="\n\n")
-    print(f"{len(table)} cells" + (f", written to {output}." if output else ". Write them with -o FILE."))
+            print_summary(
+                summary.reset_index().to_string(index=False, float_format="{:.2f}".format) + "\n", output
+            )
+    ending = f", written to {output}." if output else ". Write them with -o FILE."
+    print_summary(f"{len(table)} cells{ending}", output)
 
 
 def _summaries(table: "pd.DataFrame") -> list["pd.DataFrame"]:

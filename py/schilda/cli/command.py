@@ -9,7 +9,9 @@ from schilda.cli.options import extending
 from schilda.cli.terminal import reporting
 from schilda.errors import messages_for
 
-Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Log only warnings and errors.")]
+Quiet = Annotated[
+    bool, typer.Option("--quiet", "-q", help="Show only warnings, errors, and results that go to no file.")
+]
 # Python's arguments that the commands call something else.
 _OTHER_NAMES = {"llm": "model", "terms": "term", "columns": "column"}
 

@@ -5,6 +5,7 @@ import typer
 
 import schilda
 from schilda.cli.options import GraphAddress, Overwrite, given, pairs
+from schilda.cli.terminal import print_summary
 
 
 def evaluate(
@@ -40,4 +41,4 @@ def evaluate(
     evaluation = schilda.evaluate(predicted, truth, by=by, against=against, graph=graph, **options)
     if output:
         outputs.write_table(evaluation.table, output)
-    print(evaluation if output else evaluation.describe(most=None))
+    print_summary(evaluation if output else evaluation.describe(most=None), output)

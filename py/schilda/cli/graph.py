@@ -7,7 +7,7 @@ import typer
 
 import schilda
 from schilda.cli.options import GraphAddress
-from schilda.cli.terminal import print_row_count
+from schilda.cli.terminal import print_row_count, print_summary
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Work with knowledge graphs.")
 
@@ -67,7 +67,9 @@ def query(
     if output:
         outputs.write_table(table, output)
     if len(table):
-        print(table.head(top).drop(columns="citations", errors="ignore").to_string(index=False))
+        print_summary(
+            table.head(top).drop(columns="citations", errors="ignore").to_string(index=False), output
+        )
     print_row_count(len(table), output, is_cut=len(table) > top)
 
 
@@ -110,4 +112,4 @@ def pull(
     store.check_destination(output)
     contents = pull.pull(address)
     contents.write(output)
-    print(f"{contents.name}, version {contents.manifest['version']}, written to {output}.")
+    print_summary(f"{contents.name}, version {contents.manifest['version']}, written to {output}.", output)

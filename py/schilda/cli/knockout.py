@@ -5,6 +5,7 @@ import typer
 
 import schilda
 from schilda.cli.options import GraphAddress, Groupby, Layer, given
+from schilda.cli.terminal import print_summary
 
 
 def knockout(
@@ -60,4 +61,4 @@ def knockout(
             outputs.write_table(table, path)
     if plot:
         schilda.plot_knockout(result, path=plot)
-    print(result)
+    print_summary(result, output)

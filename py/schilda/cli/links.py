@@ -5,6 +5,7 @@ import typer
 
 import schilda
 from schilda.cli.options import given, typed_pairs
+from schilda.cli.terminal import print_summary
 from schilda.errors import InputError, listed
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ def train(
     options = _settings(option) | given(valid=valid, model=model, relations=relation, seed=seed)
     trained = schilda.train_link_model(_triples(triples, graph), **options)
     trained.save(output)
-    print(f"{trained}, written to {output}.")
+    print_summary(f"{trained}, written to {output}.", output)
 
 
 @app.command()
@@ -133,6 +134,6 @@ def _show(table: "pd.DataFrame", output: Path | None) -> None:
 
     if output:
         outputs.write_table(table, output)
-        print(f"{len(table)} rows, written to {output}.")
+        print_summary(f"{len(table)} rows, written to {output}.", output)
     else:
         print(table.round(3).to_string(index=False) if len(table) else "Every candidate is already known.")

@@ -9,6 +9,7 @@ import schilda
 from schilda.cli import model_options as models
 from schilda.cli.options import Overwrite, given
 from schilda.cli.regulators import Base, Folder, Imported
+from schilda.cli.terminal import print_summary
 from schilda.errors import InputError
 
 Records = Annotated[Path, typer.Argument(help="The records that `schilda literature` wrote.")]
@@ -58,7 +59,7 @@ def literature(
         graph=graph,
     )
     result = schilda.extract_relations(cell_types, abstracts=abstracts or "pubmed", screen=screen, **options)
-    print(result.summary())
+    print_summary(result.summary(), None if result.is_dry_run else output)
     if result.is_dry_run:
         return
     write_table(result.rejects, rejects)

@@ -5,7 +5,7 @@ import typer
 
 import schilda
 from schilda.cli.options import Client, Clusters, Groupby, Layer, Overwrite, given
-from schilda.cli.terminal import print_row_count
+from schilda.cli.terminal import print_row_count, print_summary
 
 SHOWN_PER_CLUSTER = 5
 
@@ -48,5 +48,5 @@ def markers(
     if output:
         outputs.write_table(table, output)
     leading = table[table.avg_log2FC > 0].groupby("cluster", sort=False).head(SHOWN_PER_CLUSTER)
-    print(leading.to_string(index=False, float_format="{:.3g}".format))
+    print_summary(leading.to_string(index=False, float_format="{:.3g}".format), output)
     print_row_count(len(table), output, is_cut=True)

@@ -5,7 +5,7 @@ import typer
 
 import schilda
 from schilda.cli.options import Groupby, Layer, given
-from schilda.cli.terminal import print_row_count
+from schilda.cli.terminal import print_row_count, print_summary
 
 Base = Annotated[
     str | None, typer.Option("--graph", help="The graph to add to, which is only read: a folder or address.")
@@ -127,7 +127,8 @@ def regulators(
         columns = [name for name in _EXPRESSION if name in table]
     for title, rows in table.groupby(titles, sort=False):
         shown = rows.head(top)[columns].round(2)
-        print(f"{title}\n{shown.loc[:, (shown != '').any()].to_string(index=False, max_colwidth=60)}\n")
+        text = shown.loc[:, (shown != "").any()].to_string(index=False, max_colwidth=60)
+        print_summary(f"{title}\n{text}\n", output)
     print_row_count(len(table), output, is_cut=len(table) > top)
 
 
@@ -152,12 +153,14 @@ def marker_recovery(
     table = schilda.marker_recovery(graph, **given(reference=reference, top=top))
     if output:
         outputs.write_table(table, output)
-    print(
-        table.drop(columns="cl_id").to_string(index=False) if len(table) else "No fingerprint can be judged."
+    print_summary(
+        table.drop(columns="cl_id").to_string(index=False) if len(table) else "No fingerprint can be judged.",
+        output,
     )
     for inherited, rows in table.groupby(table.inherited_from != ""):
         found, classic = rows.recovered.sum(), rows.classic.sum()
         kind = "Inherited" if inherited else "Own"
-        print(
-            f"{kind} fingerprints: {found} of {classic} markers ({found / classic:.0%}) in {len(rows)} types."
+        print_summary(
+            f"{kind} fingerprints: {found} of {classic} markers ({found / classic:.0%}) in {len(rows)} types.",
+            output,
         )

@@ -5,6 +5,7 @@ import typer
 
 import schilda
 from schilda.cli.options import ClassifierOptions, Layer, given, typed_pairs
+from schilda.cli.terminal import print_summary
 from schilda.errors import InputError
 
 
@@ -57,7 +58,7 @@ def study(
         seed=seed,
     )
     found = schilda.study_classifier(source, label=label, **choices)
-    print(found)
+    print_summary(found, output)
     if output:
         schilda.write_study(found, output)
-        print(f"\nTables and plots are in {output}.")
+        print_summary(f"\nTables and plots are in {output}.", output)

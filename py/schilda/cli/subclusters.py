@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from schilda.cli.options import Overwrite
+from schilda.cli.terminal import print_summary
 
 
 def merge_subclusters(
@@ -44,4 +45,4 @@ def merge_subclusters(
     stored_results.write_changed(
         x, result, output, lambda cells: for_merge(cells, result, clusters, key_added)
     )
-    print(result.summary())
+    print_summary(result.summary(), output)

@@ -61,6 +61,12 @@ def reporting(*, quiet: bool) -> Iterator[None]:
         yield
 
 
+def print_summary(summary: object, output: Path | list[Path] | None) -> None:
+    """With --quiet, a result that went to `output` is not printed as well."""
+    if not output or logging.getLogger("schilda").isEnabledFor(logging.INFO):
+        print(summary)
+
+
 def print_row_count(rows: int, output: Path | None, *, is_cut: bool) -> None:
     ending = f", written to {output}." if output else ". Write them with -o FILE." if is_cut else "."
-    print(f"{rows} rows in all{ending}")
+    print_summary(f"{rows} rows in all{ending}", output)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from schilda.errors import InputError
+from schilda.errors import InputError, listed
 from schilda.report.labels import Row, for_drawing
 from schilda.report.layouts import Layout
 
@@ -45,5 +45,6 @@ def copy_number(rows: list[Row]) -> Layout:
     if any(label.endswith("*") for label in labels):
         note += " * marks the normal reference."
     if len(read) < len(rows):
-        note += f" Clusters with too few cells or counts are left out: {len(rows) - len(read)}."
+        unread = (row["label"] for row in rows if not row["facts"].get("copy_number"))
+        note += f" Too few cells or counts to draw: {listed(unread, 5)}."
     return {"table": table, "note": note + left_out}

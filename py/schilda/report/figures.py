@@ -20,6 +20,7 @@ LEGEND: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameo
 LETTER, LINE, COLUMN, BAR = 0.064, 0.21, 0.155, 0.32  # Inches.
 LEGEND_ROWS = 25
 FULL_DOT = 105
+LAST_LONG_CHROMOSOME = 19
 INK, GREY = "#0b5394", "#59636e"
 
 
@@ -147,7 +148,9 @@ def copy_number(layout: Layout) -> Figure:
     _name_rows(axes, labels)
     axes.set_ylim(len(labels) - 0.5, -0.5)
     axes.vlines(along.min()[1:] - 0.5, -0.5, len(labels) - 0.5, GREY, linewidths=0.5)
-    axes.set_xticks(along.mean(), along.mean().index, **TEXT)
+    # The last chromosomes are too short for every number to fit.
+    named = along.mean()[[int(name) <= LAST_LONG_CHROMOSOME or int(name) % 2 == 0 for name in along.groups]]
+    axes.set_xticks(named, named.index, **TEXT)
     figure.colorbar(drawn, pad=0.01, fraction=0.015).set_ticks([-1, 1], labels=["Loss", "Gain"], **TEXT)
     return figure
 

@@ -219,9 +219,12 @@ def with_samples(result: Result, column: str, counts: pd.DataFrame) -> Result:
     """With the composition and the column `only_sample`. `counts` is the table's clusters by samples."""
     flags = pd.Series(only_samples(counts), dtype=object)
     if flags.notna().any():
+        names = result.table.cluster[flags.notna()]
         logger.warning(
-            "The clusters %s each come from one value of %r. They may be a batch effect, or particular to it.",
-            listed(result.table.cluster[flags.notna()]),
+            "%s %s comes from a single value of %r, which only_sample names. That may be a batch effect, or a "
+            "type or state that the others lack.",
+            "Cluster" if len(names) == 1 else "Each of the clusters",
+            listed(names),
             column,
         )
     provenance = result.provenance | {"samples": stored_samples(column, counts)}

@@ -67,6 +67,13 @@ def test_quiet_keeps_only_warnings(run):
     assert [line.split(":")[0] for line in log.splitlines()] == ["Warning"]
 
 
+def test_quiet_prints_only_what_goes_to_no_file(run):
+    assert run("-q annotate markers.csv -o out.csv")[1:] == ("", "")
+    assert run("-q annotate markers.csv -o out.csv --explain B")[1].startswith("\nCluster B: ")
+    assert run("-q annotate markers.csv")[1].startswith("cluster ")
+    assert run("-q graph query markers hepatocyte -o genes.csv")[1:] == ("", "")
+
+
 def test_json_holds_the_whole_result(run):
     run("annotate markers.csv -o out.json")
     assert json.loads(Path("out.json").read_text()) == schilda.annotate("markers.csv").to_dict()
