@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from schilda.annotation.markers import KEPT_PER_CLUSTER, Markers
-from schilda.stats.markers import MIN_CELLS, Comparison
+from schilda.stats.markers import MIN_CELLS, Comparison, least_z
 
 NONE_UP = "no gene is clearly up-regulated"
 
@@ -72,21 +72,17 @@ def best_genes(
 def markers_from_comparison(comparison: Comparison, origin: str) -> Markers:
     """The markers of a matrix's groups, by the same rule as a table's."""
     groups, sizes = list(comparison.groups), comparison.sizes
-    detected = np.rint(comparison.pct_in * sizes[:, None].astype(comparison.pct_in.dtype))
     # The others would score zero, and they are most of the genes.
-    possible = (comparison.pct_in >= LEAST_DETECTION) & (comparison.p <= MOST_P) & (comparison.z > 0)
-    group, gene = at = np.nonzero(possible & (detected >= MIN_CELLS) & comparison.testable[:, None])
-    share = detected.sum(axis=0) / sizes.sum()
-    p = _cautious_p(comparison.p[at], detected[at], sizes[group], share[gene])
-    scores = marker_scores(
-        Statistics(
-            log2fc=comparison.log2fc[at],
-            pct_in=comparison.pct_in[at],
-            pct_out=comparison.pct_out[at],
-            p=p,
-            p_adj=p * len(comparison.genes),
-        )
-    )
+    possible = (comparison.pct_in >= LEAST_DETECTION) & (comparison.z >= least_z(MOST_P))
+    gene, group = np.nonzero((possible & comparison.testable[:, None]).T)
+    pct_in, pct_out, log2fc, p = comparison.at(group, gene)
+    detected = np.rint(pct_in * sizes[group])
+    # A larger p-value can only take a marker away, so only markers get the exact test.
+    scores = marker_scores(Statistics(log2fc, pct_in, pct_out, p, p * len(comparison.genes)))
+    at = np.flatnonzero((scores > 0) & (detected >= MIN_CELLS))
+    group, gene = group[at], gene[at]
+    p = _cautious_p(p[at], detected[at], sizes[group], comparison.detected[gene] / sizes.sum())
+    scores = marker_scores(Statistics(log2fc[at], pct_in[at], pct_out[at], p, p * len(comparison.genes)))
     genes = best_genes(groups, comparison.genes, group, gene, scores)
     cells, total = dict(zip(groups, sizes.tolist(), strict=True)), int(sizes.sum())
     return Markers(

@@ -49,7 +49,7 @@ def activity(
     scores = score_cells(sample, pathways.members, dtype=np.float32, client=client)
     test = compare_groups(Expression(scores, pathways.names, False, "AUCell's scores"), codes, names)
     effect = _cohens_d(scores, codes, len(names)).round(3)
-    adjusted = stats.false_discovery_control(test.p, axis=1)
+    adjusted = stats.false_discovery_control(test.of_genes().p, axis=1)
     group, pathway = np.nonzero((adjusted < MAX_FALSE_DISCOVERY) & (test.z > 0) & (effect > 0))
     ids = np.array(pathways.names, object)
     return pd.DataFrame({"group": group, "pathway": ids[pathway], "weight": effect[group, pathway]})

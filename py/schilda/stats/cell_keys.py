@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from schilda.stats.compiled import kernel
+from schilda.stats.compiled import in_parallel, kernel
 from schilda.stats.stored import Sliceable, StoredMatrix, map_lines
 
 
@@ -29,7 +29,8 @@ def _keys(weights: np.ndarray, by_gene: bool, lines: sparse.csr_array, span: sli
     keys = np.zeros((2, lines.shape[by_gene]), np.uint64)
     # In stretches, so that values of another type are never copied whole.
     step = max(lines.shape[0] * 2**22 // max(lines.nnz, 1), 1)
-    for first in range(0, lines.shape[0], step):
+
+    def add(first: int) -> None:
         starts = lines.indptr[first : first + step + 1].astype(np.int64)
         entries = slice(starts[0], starts[-1])
         bits = np.asarray(lines.data[entries], np.float32).view(np.uint32)
@@ -38,6 +39,10 @@ def _keys(weights: np.ndarray, by_gene: bool, lines: sparse.csr_array, span: sli
             _add_genes(starts - starts[0], indices, bits, weights[span.start + first :], keys)
         else:
             _add_cells(starts - starts[0], indices, bits, weights, keys[:, first:])
+
+    firsts = range(0, lines.shape[0], step)
+    # Stretches of genes all add to the same keys, so they take turns.
+    list(map(add, firsts) if by_gene else in_parallel(add, firsts))
     return keys
 
 
@@ -47,8 +52,8 @@ def _add_cells(
 ) -> None:
     for cell in range(len(starts) - 1):
         values = pattern = np.uint64(0)
-        for entry in range(starts[cell], starts[cell + 1]):
-            weight = weights[genes[entry]]
+        for entry in range(np.uint64(starts[cell]), np.uint64(starts[cell + 1])):
+            weight = weights[np.uint64(genes[entry])]
             values += weight * np.uint64(bits[entry])
             pattern += weight * np.uint64(bits[entry] != 0)
         keys[0, cell], keys[1, cell] = values, pattern

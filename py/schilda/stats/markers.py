@@ -2,11 +2,10 @@
 
 import logging
 import math
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from scipy import sparse
 
 from schilda.errors import InputError, arg, listed
 from schilda.stats.expression import Expression
-from schilda.stats.sample import CellSample, sample_places, sampled
+from schilda.stats.sample import CellSample, sample_places
 
 if TYPE_CHECKING:
     from schilda.stats.rank_sums import GeneBlock, RankSums
@@ -27,20 +26,51 @@ MANY_GROUPS = 128
 UNDERFLOW_Z = 37.5193
 
 
+class Contrast(NamedTuple):
+    """Some genes in some groups, against the remaining cells."""
+
+    pct_in: np.ndarray
+    pct_out: np.ndarray
+    log2fc: np.ndarray
+    p: np.ndarray
+
+
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """Every gene in every group against the remaining cells. Arrays are groups by genes, unrounded."""
+    """Every gene in every group against the remaining cells. Arrays are groups by genes, unrounded.
+
+    What follows from them is worked out by `at`, since most uses need it for few of the genes.
+    """
 
     groups: list[str]
     genes: list[str]
     sizes: np.ndarray  # cells per group
     pct_in: np.ndarray  # share of the group's cells above zero
-    pct_out: np.ndarray
-    log2fc: np.ndarray
-    z: np.ndarray  # positive where the group ranks higher
-    p: np.ndarray
     mean_in: np.ndarray  # of normalised values, not logged
+    z: np.ndarray  # positive where the group ranks higher
+    detected: np.ndarray  # by gene: the cells above zero in all groups
+    totals: np.ndarray  # by gene: the sum of their normalised values
     sample: CellSample | None = None
+
+    def at(self, group: np.ndarray | int, gene: np.ndarray) -> Contrast:
+        """For these positions, which are broadcast together."""
+        from scipy.special import ndtr
+
+        inside, outside = np.maximum(self.sizes[group], 1), self.sizes.sum() - self.sizes[group]
+        pct_in, linear = self.pct_in[group, gene], self.mean_in[group, gene] * inside
+        elsewhere, z = np.maximum(self.totals[gene] - linear, 0), np.abs(self.z[group, gene], dtype=float)
+        return Contrast(
+            pct_in,
+            pct_out=(self.detected[gene] - np.rint(pct_in * inside)) / outside,
+            log2fc=np.log2((linear + 1) / inside) - np.log2((elsewhere + 1) / outside),
+            p=np.where(z < UNDERFLOW_Z, 2 * ndtr(-z), 0),
+        )
+
+    def of_genes(self, genes: np.ndarray | None = None) -> Contrast:
+        """Groups by these genes, or by all."""
+        return self.at(
+            np.arange(len(self.groups))[:, None], np.arange(len(self.genes)) if genes is None else genes
+        )
 
     @property
     def testable(self) -> np.ndarray:
@@ -57,30 +87,40 @@ class Comparison:
         return_thresh: float = 0.01,
     ) -> pd.DataFrame:
         """The table of Seurat 5's FindAllMarkers, whose options and defaults these are."""
+        from schilda.stats.compiled import in_parallel
+
         for name, share in (("min_pct", min_pct), ("min_diff_pct", min_diff_pct)):
             if share > 1:
                 raise InputError(
                     f"{arg(name)} is {share}, which no gene can reach. Give a share of cells, such as 0.25."
                 )
         self._report_untestable()
-        changed = (self.log2fc if only_pos else np.abs(self.log2fc)) >= logfc_threshold
-        if only_pos:
-            changed &= self.log2fc > 0
-        group, gene = np.nonzero(changed & (self.p < return_thresh) & self.testable[:, None])
-        pct_in, pct_out = _round_as_r(self.pct_in[group, gene]), _round_as_r(self.pct_out[group, gene])
-        p, gap = self.p[group, gene], np.abs(pct_in - pct_out)
-        kept = np.flatnonzero((np.maximum(pct_in, pct_out) >= min_pct) & (gap >= min_diff_pct))
-        rows = kept[np.lexsort((-gap[kept], p[kept], group[kept]))]
+        least = least_z(return_thresh)
+
+        def rows_of(group: int) -> tuple[np.ndarray, ...]:
+            gene = np.flatnonzero((np.abs(self.z[group]) >= least) & self.testable[group])
+            pct_in, pct_out, log2fc, p = self.at(group, gene)
+            pct_in, pct_out = _round_as_r(pct_in), _round_as_r(pct_out)
+            gap = np.abs(pct_in - pct_out)
+            changed = (np.abs(log2fc) >= logfc_threshold) & (log2fc > 0 if only_pos else True)
+            common = (np.maximum(pct_in, pct_out) >= min_pct) & (gap >= min_diff_pct)
+            kept = np.flatnonzero(changed & common & (p < return_thresh))
+            rows = kept[np.lexsort((-gap[kept], p[kept]))]
+            return p[rows], log2fc[rows], pct_in[rows], pct_out[rows], gene[rows]
+
+        parts = list(in_parallel(rows_of, range(len(self.groups))))
+        p, log2fc, pct_in, pct_out, gene = map(np.concatenate, zip(*parts, strict=True))
         return pd.DataFrame(
             {
-                "p_val": p[rows],
-                "avg_log2FC": self.log2fc[group[rows], gene[rows]],
-                "pct.1": pct_in[rows],
-                "pct.2": pct_out[rows],
-                "p_val_adj": np.minimum(p[rows] * len(self.genes), 1),
-                "cluster": np.array(self.groups, object)[group[rows]],
-                "gene": np.array(self.genes, object)[gene[rows]],
-            }
+                "p_val": p,
+                "avg_log2FC": log2fc,
+                "pct.1": pct_in,
+                "pct.2": pct_out,
+                "p_val_adj": np.minimum(p * len(self.genes), 1),
+                "cluster": np.repeat(np.array(self.groups, object), [len(part[0]) for part in parts]),
+                "gene": np.array(self.genes, object)[gene],
+            },
+            copy=False,
         )
 
     def _report_untestable(self) -> None:
@@ -116,10 +156,16 @@ def compare_groups(
 
     places = sample_places(codes, sizes, partial(cell_keys, expression.matrix, client)) if sample else None
     statistics, cells = _test_genes(expression, codes, sizes, places, client)
-    comparison = Comparison(list(names), list(expression.genes), sizes, sample=None, **statistics)
-    if places is None:
-        return comparison
-    return replace(comparison, sample=CellSample(cells, codes[places >= 0]))
+    log_base = None if expression.counts else expression.log_base
+    some = None if places is None else CellSample(cells, log_base, codes[places >= 0])
+    return Comparison(list(names), list(expression.genes), sizes, **statistics, sample=some)
+
+
+def least_z(p: float) -> float:
+    """No smaller z, of either sign, has a p-value this small. It is a little low, to allow for rounding."""
+    from scipy.special import ndtri
+
+    return 0.999 * min(-float(ndtri(np.clip(p, 0, 1) / 2)), UNDERFLOW_Z)
 
 
 def _checked_codes(codes: np.ndarray, groups: int, cells: int) -> np.ndarray:
@@ -140,18 +186,20 @@ def _test_genes(
     """The arrays of a `Comparison`, and the sampled cells block by block."""
     from schilda.stats.blocks import map_gene_blocks
 
-    test = partial(_test_block, codes, sizes, places, expression.log_base)
     # Labelling, which asks for a sample, does not need the digits that a table does.
     dtype = np.float32 if places is not None and len(sizes) > MANY_GROUPS else np.float64
-    whole: dict[str, np.ndarray] = defaultdict(lambda: np.empty((len(sizes), len(expression.genes)), dtype))
+    test = partial(_test_block, codes, sizes, places, expression.log_base, dtype)
+    whole: dict[str, np.ndarray] = {}
     cells, first = [], 0
     for statistics, some in map_gene_blocks(test, expression, "Finding markers", client=client):
         last = first + len(statistics["z"])
         for name, by_gene in statistics.items():
-            whole[name][:, first:last] = by_gene.T
+            if name not in whole:
+                whole[name] = np.empty((len(expression.genes), *by_gene.shape[1:]), by_gene.dtype)
+            whole[name][first:last] = by_gene
         cells.append(some)
         first = last
-    return whole, cells
+    return {name: by_gene.T for name, by_gene in whole.items()}, cells
 
 
 def _test_block(
@@ -159,34 +207,29 @@ def _test_block(
     sizes: np.ndarray,
     places: np.ndarray | None,
     log_base: float,
+    dtype: type,
     block: "GeneBlock",
     depths: np.ndarray | None,
 ) -> tuple[dict[str, np.ndarray], sparse.csc_array | None]:
     from schilda.stats.rank_sums import rank_block
+    from schilda.stats.sample_blocks import sampled
 
-    cells = None if places is None else sampled(block, places, depths, log_base)
-    return _statistics(rank_block(block, codes, sizes, depths, log_base), sizes), cells
+    cells = None if places is None else sampled(block, places, depths)
+    return _statistics(rank_block(block, codes, sizes, depths, log_base), sizes, dtype), cells
 
 
-def _statistics(sums: "RankSums", sizes: np.ndarray) -> dict[str, np.ndarray]:
-    """Genes by groups. With hundreds of groups this is as much work as the ranking, so each block does its own."""
-    from scipy.special import ndtr
-
+def _statistics(sums: "RankSums", sizes: np.ndarray, dtype: type) -> dict[str, np.ndarray]:
+    """Genes come first."""
     detected, linear, excess, ties = sums
     cells = float(sizes.sum())
     inside, outside = np.maximum(sizes, 1), cells - sizes
     variance = inside * outside / 12 * np.maximum(cells + 1 - ties / (cells * (cells - 1)), 0)[:, None]
     shift = excess - np.clip(excess, -0.5, 0.5)
-    z = np.divide(shift, np.sqrt(variance), out=np.zeros_like(shift), where=shift != 0)
-    elsewhere = linear.sum(axis=1, keepdims=True) - linear
-    return {
-        "pct_in": detected / inside,
-        "pct_out": (detected.sum(axis=1, keepdims=True) - detected) / outside,
-        "log2fc": np.log2((linear + 1) / inside) - np.log2((elsewhere + 1) / outside),
-        "z": z,
-        "p": np.where(np.abs(z) < UNDERFLOW_Z, 2 * ndtr(-np.abs(z)), 0),
-        "mean_in": linear / inside,
-    }
+    # With no variance there is no shift either.
+    z = shift / np.sqrt(np.maximum(variance, np.finfo(float).tiny))
+    by_group = {"pct_in": detected / inside, "mean_in": linear / inside, "z": z}
+    by_gene = {"detected": detected.sum(axis=1), "totals": linear.sum(axis=1)}
+    return by_gene | {name: values.astype(dtype, copy=False) for name, values in by_group.items()}
 
 
 def _round_as_r(shares: np.ndarray) -> np.ndarray:

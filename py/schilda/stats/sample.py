@@ -3,15 +3,9 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
-
-from schilda.stats.expression import SCALE_FACTOR
-
-if TYPE_CHECKING:
-    from schilda.stats.rank_sums import GeneBlock
 
 PER_GROUP = 150
 IN_ALL = 10_000
@@ -19,15 +13,26 @@ IN_ALL = 10_000
 
 @dataclass(frozen=True, eq=False)
 class CellSample:
-    """`blocks` are cells by consecutive genes, log-normalised; `group` is each cell's."""
+    """
+    blocks: cells by consecutive genes, with no stored zeros. The values are normalised.
+    log_base: that of the values, or None where they are not logged.
+    group: each cell's.
+    """
 
     blocks: list[sparse.csc_array]
+    log_base: float | None
     group: np.ndarray
 
     def values(self, wanted: np.ndarray) -> sparse.csc_array:
-        """Cells by the genes where `wanted` is true. Few are, so the whole blocks are never joined."""
+        """Cells by the genes where `wanted` is true, as natural logs. Few are, so whole blocks are never joined."""
         parts = np.split(wanted, np.cumsum([block.shape[1] for block in self.blocks[:-1]], dtype=int))
-        return sparse.hstack([block[:, part] for block, part in zip(self.blocks, parts, strict=True)], "csc")
+        values = sparse.hstack(
+            [block[:, part] for block, part in zip(self.blocks, parts, strict=True)], "csc"
+        )
+        values.data = (
+            np.log1p(values.data) if self.log_base is None else values.data * math.log(self.log_base)
+        )
+        return values
 
     def rows(self, groups: int) -> list[np.ndarray]:
         """Each group's cells."""
@@ -36,16 +41,14 @@ class CellSample:
 
     def summaries(self, parts: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """Parts by genes: the share of the part's cells with the gene, and their mean normalised value."""
-        sizes, cells = np.array([len(part) for part in parts]), np.concatenate(parts)
-        members = (
-            np.repeat(1 / sizes, sizes),
-            (np.repeat(np.arange(len(parts)), sizes), np.arange(len(cells))),
-        )
-        mean, values = (
-            sparse.csr_array(members),
-            sparse.hstack([block[cells] for block in self.blocks], "csc"),
-        )
-        return (mean @ (values > 0)).toarray(), (mean @ values.expm1()).toarray()
+        from schilda.stats.compiled import in_parallel
+        from schilda.stats.sample_blocks import part_sums
+
+        sizes, codes = np.array([len(part) for part in parts]), np.full(len(self.group), -1)
+        codes[np.concatenate(parts)] = np.repeat(np.arange(len(parts)), sizes)
+        sums = in_parallel(lambda block: part_sums(block, codes, self.log_base), self.blocks)
+        detection, means = np.concatenate(list(sums), axis=1) / sizes
+        return detection.T, means.T
 
 
 def sample_places(codes: np.ndarray, sizes: np.ndarray, keys: Callable[[], np.ndarray]) -> np.ndarray:
@@ -59,19 +62,3 @@ def sample_places(codes: np.ndarray, sizes: np.ndarray, keys: Callable[[], np.nd
     places = np.full(len(codes), -1, np.int32)
     places[np.sort(chosen)] = np.arange(len(chosen))
     return places
-
-
-def sampled(
-    block: "GeneBlock", places: np.ndarray, depths: np.ndarray | None, log_base: float
-) -> sparse.csc_array:
-    rows = places.take(block.cells)
-    entries = np.flatnonzero(rows >= 0)
-    values = block.values.take(entries)
-    if depths is None:
-        values *= math.log(log_base)
-    else:
-        values = np.log1p(values / np.maximum(depths[block.cells.take(entries)], 1e-300) * SCALE_FACTOR)
-    # SciPy would widen every index to match 64-bit starts.
-    starts = np.searchsorted(entries, block.starts).astype(np.int32)
-    columns = (values.astype(np.float32), rows.take(entries), starts)
-    return sparse.csc_array(columns, shape=(places.max() + 1, len(block.starts) - 1))

@@ -31,10 +31,7 @@ def specific_factors(comparison: Comparison, human: np.ndarray, genes: Genes) ->
             f"None of the {len(human):,} genes, such as {listed(comparison.genes, 3)}, is a known transcription "
             "factor. Give cells with all their genes, named by symbol or Ensembl id."
         )
-    pct_in, pct_out, log2fc, p = (
-        values[:, columns]
-        for values in (comparison.pct_in, comparison.pct_out, comparison.log2fc, comparison.p)
-    )
+    pct_in, pct_out, log2fc, p = comparison.of_genes(columns)
     p_adj = stats.false_discovery_control(p, axis=1)
     is_specific = (p_adj < FDR) & (pct_in >= LEAST_DETECTION) & (pct_in > pct_out) & (log2fc > 0)
     at = cluster, factor = np.nonzero(is_specific & comparison.testable[:, None])

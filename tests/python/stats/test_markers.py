@@ -50,10 +50,11 @@ def slow_comparison(logs, codes, group):
 
 
 def assert_agrees(comparison, logs, codes):
+    found = vars(comparison) | comparison.of_genes()._asdict()
     for group in np.unique(codes[codes >= 0]):
         for name, expected in slow_comparison(logs, codes, group).items():
             slack = 0 if name == "p" else 1e-11
-            assert_allclose(getattr(comparison, name)[group], expected, rtol=1e-9, atol=slack, err_msg=name)
+            assert_allclose(found[name][group], expected, rtol=1e-9, atol=slack, err_msg=name)
 
 
 def slow_table(
@@ -140,7 +141,7 @@ def test_shares_are_rounded_as_r_does_before_they_are_filtered():
     shares = np.array([1 / 80, 3 / 80, 7 / 80, 9 / 80, 13 / 80, 1 / 16])
     rounded = [0.013, 0.038, 0.088, 0.112, 0.162, 0.062]
     comparison = compare(np.eye(2).repeat(6, axis=1).repeat(30, axis=0)[:, :6], np.repeat([0, 1], 30), False)
-    comparison = replace(comparison, pct_in=np.tile(shares, (2, 1)), pct_out=np.zeros((2, 6)))
+    comparison = replace(comparison, pct_in=np.tile(shares, (2, 1)), detected=np.rint(shares * 30))
     assert comparison.table(only_pos=True).sort_values("gene")["pct.1"].tolist() == rounded
     assert "g1" in comparison.table(min_pct=rounded[1]).gene.tolist()
 
