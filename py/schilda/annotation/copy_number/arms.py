@@ -22,8 +22,9 @@ STRAYING, STRAY_VARIANCE = 0.03, 4
 
 @dataclass(frozen=True, eq=False)
 class Profile:
-    """One cluster's log ratios and their variances, by bin and by arm, with the middle of the genome at zero.
+    """Log ratios and their variances, by bin and by arm, with the middle of the genome at zero.
 
+    It is of one cluster, or has a row for each of several.
     arm_noise, wherever it is asked for, is how far the arms of healthy clusters stray beyond their error.
     Those that are dense in genes stray further, by the factor `density`.
     """
@@ -34,10 +35,15 @@ class Profile:
     arm_variance: np.ndarray
     density: np.ndarray
 
-    def evidence(self, arm_noise: float) -> float:
+    def of(self, row: int) -> "Profile":
+        return Profile(
+            self.bins[row], self.bin_variance[row], self.arms[row], self.arm_variance[row], self.density
+        )
+
+    def evidence(self, arm_noise: float) -> np.ndarray:
         """The log Bayes factor of a tumour's genome against a flat one."""
         flat, changed = self._log_likelihoods(arm_noise)
-        return float(np.logaddexp(np.log(1 - CHANGED), np.log(CHANGED) + changed - flat).sum())
+        return np.logaddexp(np.log(1 - CHANGED), np.log(CHANGED) + changed - flat).sum(axis=-1)
 
     def log_likelihood_if_flat(self, arm_noise: float) -> float:
         return float(self._log_likelihoods(arm_noise)[0].sum())
@@ -61,28 +67,31 @@ class Profile:
 def profile_of(ratios: LogRatios, genome: Genome) -> Profile:
     weights, limit = 1 / ratios.variance, MOST_PER_GENE * np.sqrt(ratios.variance)
     values = np.clip(ratios.values, -limit, limit)
-    bins, precision = _weighted_means(values, weights, genome.bin)
-    gene_scatter = np.mean((values - np.average(values, weights=weights)) ** 2 * weights)
-    variance, arm = gene_scatter / precision + BIN_NOISE**2, genome.bins.arm.to_numpy()
-    arms, arm_precision = _weighted_means(bins, 1 / variance, arm)
+    sums, precision = (
+        np.add.reduceat(each, genome.bins.first, axis=1).astype(float) for each in (weights * values, weights)
+    )
+    mean = (sums.sum(axis=1, keepdims=True) / precision.sum(axis=1, keepdims=True)).astype(values.dtype)
+    gene_scatter = np.mean((values - mean) ** 2 * weights, axis=1, keepdims=True)
+    bins, variance, arm = sums / precision, gene_scatter / precision + BIN_NOISE**2, genome.bins.arm
+    on_arm = np.eye(len(genome.arms))[arm]
+    arm_precision = (1 / variance) @ on_arm
+    arms = (bins / variance) @ on_arm / arm_precision
     # Bins that disagree within their arms may be noise or shorter changes, so half of the excess counts.
-    disagreement = ((bins - arms[arm]) ** 2 / variance).sum() / max(len(bins) - len(arms), 1)
-    centre, arm_variance = _centre(arms, arm_precision), np.sqrt(max(disagreement, 1)) / arm_precision
+    disagreement = ((bins - arms[:, arm]) ** 2 / variance).sum(axis=1, keepdims=True) / max(
+        len(arm) - len(genome.arms), 1
+    )
+    centre, arm_variance = _centre(arms, arm_precision), np.sqrt(np.maximum(disagreement, 1)) / arm_precision
     return Profile(bins - centre, variance, arms - centre, arm_variance, genome.density)
 
 
-def _weighted_means(
-    values: np.ndarray, weights: np.ndarray, group: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    total = np.bincount(group, weights)
-    return np.bincount(group, weights * values) / total, total
-
-
-def _centre(arms: np.ndarray, precision: np.ndarray) -> float:
+def _centre(arms: np.ndarray, precision: np.ndarray) -> np.ndarray:
     """The weighted mean of the middle half of the genome, which gains and losses hardly move."""
     order = np.argsort(arms)
-    reached = np.cumsum(np.append(0, precision[order])) / precision.sum()
-    return float(np.average(arms[order], weights=np.diff(np.clip(reached, 0.25, 0.75))))
+    reached = np.cumsum(np.take_along_axis(precision, order, axis=1), axis=1) / precision.sum(
+        axis=1, keepdims=True
+    )
+    weights = np.diff(np.clip(reached, 0.25, 0.75), prepend=0.25)
+    return np.average(np.take_along_axis(arms, order, axis=1), axis=1, weights=weights, keepdims=True)
 
 
 def log_normal(distance: np.ndarray, variance: np.ndarray) -> np.ndarray:

@@ -1,9 +1,11 @@
 """Every cluster's copy number, against a reference of normal clusters."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -25,6 +27,10 @@ LEAST_DETECTIONS = 3
 # Beyond this log Bayes factor, more of it adds less: what is left to doubt is the model.
 DIMINISHING = 10
 SURE_ARM = 0.9
+# So many clusters are fitted together: their arrays still fit the processor's cache.
+BATCH = 16
+
+Outcome = TypeVar("Outcome")
 
 
 @dataclass(frozen=True)
@@ -39,34 +45,30 @@ class Calibration:
     flat_slope: float
     threshold: float
 
-    def evidence(self, profile: Profile) -> float:
-        return float(DIMINISHING * np.arcsinh(profile.evidence(self.arm_noise) / DIMINISHING))
+    def evidence(self, profile: Profile) -> np.ndarray:
+        return DIMINISHING * np.arcsinh(profile.evidence(self.arm_noise) / DIMINISHING)
 
-    def log_odds(self, profile: Profile) -> float:
+    def log_odds(self, profile: Profile) -> np.ndarray:
         """What the profile adds to the prior log odds that its cluster is malignant."""
         evidence = self.evidence(profile)
-        return evidence * (self.slope if evidence > 0 else self.flat_slope)
+        return evidence * np.where(evidence > 0, self.slope, self.flat_slope)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Estimate:
-    """referenced: whether any other cluster served as its reference."""
+    """
+    referenced: whether any other cluster served as its reference.
+    changed: whether each arm is gained or lost, if the cluster is malignant.
+    """
 
     profile: Profile
     referenced: bool
+    log_odds: float
+    changed: np.ndarray
 
     @property
     def calibration(self) -> Calibration:
         return fitted()[self.referenced]
-
-    @cached_property
-    def log_odds(self) -> float:
-        return self.calibration.log_odds(self.profile)
-
-    @property
-    def changed(self) -> np.ndarray:
-        """Whether each arm is gained or lost, if the cluster is malignant."""
-        return self.profile.changed(self.calibration.arm_noise) >= SURE_ARM
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,35 +114,75 @@ def estimate_copy_number(
     means, detection = markers.expression.to_numpy(), markers.detection.to_numpy()
     genes = graph.genes.resolve(markers.expression.columns.tolist(), species)
     genome = genome_of(
-        np.where(np.rint(sizes @ detection) >= LEAST_DETECTIONS, genes, -1), species, graph, gene_levels
+        np.where(np.rint(sizes.astype(detection.dtype) @ detection) >= LEAST_DETECTIONS, genes, -1),
+        species,
+        graph,
+        gene_levels,
     )
     if genome is None:
         return None
-    counts = {
-        row: effective_counts(means[row, genome.columns], detection[row, genome.columns], sizes[row])
-        for row in np.flatnonzero(sizes >= LEAST_CELLS).tolist()
-    }
-    counts = {row: each for row, each in counts.items() if each.sum() >= LEAST_COUNTS}
-    unknown = Reference.empty(genome).bias()
-    alone = {row: log_ratios(counts[row], genome, unknown) for row in counts if normal[row]}
-    reference = {row: Reference.of(ratios, genome) for row, ratios in alone.items()}
-    if not trusted:
-        # Changes that all of them share are the donor's or the experiment's, and no reason to drop any.
-        doubted = {
-            row: counts[row] for row in alone if Estimate(profile_of(alone[row], genome), False).log_odds > 0
-        }
-        changed = {row for row, each in _against(reference, doubted, genome).items() if each.log_odds > 0}
-        reference = {row: each for row, each in reference.items() if row not in changed}
-    return CopyNumber(genome, _against(reference, counts, genome), list(reference))
+    counts = np.zeros((len(sizes), len(genome)), np.float32)
+
+    def count(rows: np.ndarray) -> None:
+        own, seen = (
+            each[rows].take(genome.columns, axis=1).astype(np.float32, copy=False)
+            for each in (means, detection)
+        )
+        counts[rows] = effective_counts(own, seen, sizes[rows, None].astype(np.float32))
+
+    _in_batches(count, sizes >= LEAST_CELLS)
+    judged = counts.sum(axis=1) >= LEAST_COUNTS
+    reference, members = _reference(counts, normal & judged, genome, trusted)
+    return CopyNumber(genome, _against(reference, members, counts, judged), np.flatnonzero(members).tolist())
+
+
+def _reference(
+    counts: np.ndarray, normal: np.ndarray, genome: Genome, trusted: bool
+) -> tuple[Reference, np.ndarray]:
+    """With whether each cluster is in it."""
+    reference, unknown = Reference.empty(genome, len(counts)), Reference.empty(genome).bias()
+    doubted = np.zeros(len(counts), bool)
+
+    def fit_alone(rows: np.ndarray) -> None:
+        ratios = log_ratios(counts[rows], genome, unknown)
+        profile = profile_of(ratios, genome)
+        reference.add(rows, ratios, profile)
+        doubted[rows] = fitted()[False].log_odds(profile) > 0
+
+    _in_batches(fit_alone, normal)
+    if trusted or not doubted.any():
+        return reference, normal
+    # Changes that all of them share are the donor's or the experiment's, and no reason to drop any.
+    changed = [row for row, each in _against(reference, normal, counts, doubted).items() if each.log_odds > 0]
+    reference.drop(changed)
+    return reference, normal & ~np.isin(np.arange(len(counts)), changed)
 
 
 def _against(
-    reference: dict[int, Reference], counts: dict[int, np.ndarray], genome: Genome
+    reference: Reference, members: np.ndarray, counts: np.ndarray, wanted: np.ndarray
 ) -> dict[int, Estimate]:
     """A cluster of the reference is compared with the rest of it."""
-    whole = sum(reference.values(), Reference.empty(genome))
-    usual, estimates = whole.bias(), {}
-    for row, each in counts.items():
-        ratios = log_ratios(each, genome, (whole - reference[row]).bias() if row in reference else usual)
-        estimates[row] = Estimate(profile_of(ratios, genome), referenced=len(reference) > (row in reference))
-    return estimates
+    whole, genome = reference.total(), reference.genome
+
+    def estimated(rows: np.ndarray) -> dict[int, Estimate]:
+        bias = (whole.less(reference, rows) if members[rows].any() else whole).bias()
+        profile = profile_of(log_ratios(counts[rows], genome, bias), genome)
+        referenced = (members.sum() > members[rows]).tolist()
+        odds = {kind: fitted()[kind].log_odds(profile).tolist() for kind in set(referenced)}
+        changed = {kind: profile.changed(fitted()[kind].arm_noise) >= SURE_ARM for kind in odds}
+        return {
+            row: Estimate(profile.of(at), kind, odds[kind][at], changed[kind][at])
+            for at, (row, kind) in enumerate(zip(rows.tolist(), referenced, strict=True))
+        }
+
+    return {row: each for batch in _in_batches(estimated, wanted) for row, each in batch.items()}
+
+
+def _in_batches(work: Callable[[np.ndarray], Outcome], wanted: np.ndarray) -> list[Outcome]:
+    """`work(rows)` for the rows where `wanted` is true, on all threads."""
+    from schilda.stats.blas import one_blas_thread
+    from schilda.stats.compiled import in_parallel
+
+    rows = np.flatnonzero(wanted)
+    with one_blas_thread():
+        return list(in_parallel(work, [rows[first : first + BATCH] for first in range(0, len(rows), BATCH)]))

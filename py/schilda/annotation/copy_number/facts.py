@@ -1,11 +1,13 @@
 """A cluster's copy number as plain data, for its evidence."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from schilda.annotation.copy_number.arms import Profile
-from schilda.annotation.copy_number.genome import BIN, Genome
+from schilda.annotation.copy_number.genome import Genome
 from schilda.annotation.copy_number.malignancy import POSSIBLE, Malignancy
 
 # In bins: the standard deviation of the window that smooths the profile.
@@ -15,7 +17,7 @@ FADING = 0.15
 
 
 def copy_number_facts(found: Malignancy, cluster: int) -> dict[str, Any] | None:
-    """None where it cannot be read. `profile` has, by chromosome, a log2 ratio or None for each `BIN` bases."""
+    """None where it cannot be read. `profile` has, by chromosome, a log2 ratio or None for each bin."""
     if found.copy_number is None or (estimate := found.copy_number.estimates.get(cluster)) is None:
         return None
     genome, profile = found.copy_number.genome, estimate.profile
@@ -31,18 +33,31 @@ def copy_number_facts(found: Malignancy, cluster: int) -> dict[str, Any] | None:
 
 
 def _smoothed(profile: Profile, genome: Genome) -> np.ndarray:
-    arm, place = genome.bins.arm.to_numpy(), genome.bins.start.to_numpy() / BIN
-    window = np.exp(-(((place[:, None] - place) / SMOOTHING) ** 2) / 2) * (arm[:, None] == arm)
-    weights = window / profile.bin_variance
-    return weights @ profile.bins / (weights.sum(axis=1) + 1 / FADING**2)
+    window, precision = _window(genome), 1 / profile.bin_variance
+    return window @ (profile.bins * precision) / (window @ precision + 1 / FADING**2)
+
+
+@lru_cache(1)
+def _window(genome: Genome) -> sparse.csr_array:
+    """Bins by bins."""
+    arm, place = genome.bins.arm, genome.bins.place
+    first, second = np.nonzero(arm[:, None] == arm)
+    return sparse.csr_array(
+        (np.exp(-(((place[first] - place[second]) / SMOOTHING) ** 2) / 2), (first, second))
+    )
 
 
 def _by_chromosome(values: np.ndarray, genome: Genome) -> dict[str, list[float | None]]:
-    """A bin that holds a centromere shows the long arm."""
-    profile: dict[str, dict[int, float]] = {}
-    bins = zip(
-        genome.bins.chromosome, (genome.bins.start // BIN).tolist(), values.round(2).tolist(), strict=True
-    )
-    for chromosome, place, value in bins:
-        profile.setdefault(chromosome, {})[place] = value
-    return {name: [bins.get(place) for place in range(max(bins) + 1)] for name, bins in profile.items()}
+    rounded = np.append(values.round(2).astype(object), [None])
+    return {name: rounded[bins].tolist() for name, bins in _bins_along(genome).items()}
+
+
+@lru_cache(1)
+def _bins_along(genome: Genome) -> dict[str, np.ndarray]:
+    """For each chromosome, the bin at each place, or -1. Where that holds a centromere, it is the long arm's."""
+    along = {}
+    for name in dict.fromkeys(genome.bins.chromosome):
+        bins = np.flatnonzero(genome.bins.chromosome == name)
+        along[name] = np.full(genome.bins.place[bins].max() + 1, -1)
+        along[name][genome.bins.place[bins]] = bins
+    return along

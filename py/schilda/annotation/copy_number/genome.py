@@ -1,8 +1,9 @@
 """The measured genes that can show copy number, in their order along the chromosomes."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,15 @@ NEIGHBOURHOODS = (250_000, 1_000_000, 4_000_000)
 HUMAN_MHC = ("6", 26_000_000, 33_500_000)
 
 
+class Bins(NamedTuple):
+    """By bin: its first gene, its chromosome, its arm's position in `Genome.arms`, and its start over `BIN`."""
+
+    first: np.ndarray
+    chromosome: np.ndarray
+    arm: np.ndarray
+    place: np.ndarray
+
+
 @dataclass(frozen=True, eq=False)
 class Genome:
     """Arrays are by gene unless they say otherwise.
@@ -28,8 +38,7 @@ class Genome:
     usual: its usual log level in healthy cell types.
     covariates: genes by what predicts a healthy type's departure from that level.
     variance: of the log level between healthy types, beyond what the covariates predict.
-    bin: its stretch of `BIN` bases, as a row of `bins`.
-    bins: `chromosome`, `arm` (a position in `arms`) and `start`.
+    bins: the stretches of `BIN` bases that have genes.
     arms: their names: "8q", or "8" in mouse.
     density: by arm; how many times more crowded its genes are than usual, or 1.
     """
@@ -38,35 +47,44 @@ class Genome:
     usual: np.ndarray
     covariates: np.ndarray
     variance: np.ndarray
-    bin: np.ndarray
-    bins: pd.DataFrame
+    bins: Bins
     arms: list[str]
     density: np.ndarray
 
     def __len__(self) -> int:
         return len(self.columns)
 
+    @cached_property
+    def arm(self) -> np.ndarray:
+        return np.repeat(self.bins.arm, np.diff(self.bins.first, append=len(self)))
+
+    @cached_property
+    def products(self) -> np.ndarray:
+        """Genes by pairs of covariates, in the order of `np.triu_indices`."""
+        first, second = np.triu_indices(self.covariates.shape[1])
+        return (self.covariates.T[first] * self.covariates.T[second]).T
+
 
 def genome_of(genes: np.ndarray, species: str, graph: Graph, levels: Path) -> Genome | None:
     """`genes` gives each column's position in the graph, or -1. None if too few of them are of use."""
-    columns = pd.Series(np.arange(len(genes)), genes, name="column")
-    loci = _usable_genes(graph, species, levels).join(columns[~columns.index.duplicated()], how="inner")
+    usable, columns = _usable_genes(graph, species, levels), np.full(len(graph.genes) + 1, -1)
+    columns[genes[::-1]] = np.arange(len(genes))[::-1]
+    loci = usable[columns[usable.index] >= 0]
     if len(loci) < LEAST_GENES:
         return None
-    loci = loci.sort_values("place")
-    arm, arms = pd.factorize(loci.arm)
-    stretches = pd.DataFrame({"chromosome": loci.chromosome, "arm": arm, "start": loci.start // BIN * BIN})
-    predictors = loci.filter(regex="^(level|in_mouse|axis_|neighbours_|from_end)").astype(np.float32)
-    predictors = predictors - predictors.mean()
+    (arm, arms), place = pd.factorize(loci.arm), loci.start.to_numpy() // BIN
+    first = np.flatnonzero(np.diff(arm, prepend=-1) | np.diff(place, prepend=-1))
+    level, in_mouse = loci.level.to_numpy(), loci.in_mouse.to_numpy()
+    predictors = loci.filter(regex="^(level|in_mouse|axis_|neighbours_|from_end)").to_numpy(np.float32).T
+    centred = predictors - predictors.mean(axis=1, keepdims=True)
     return Genome(
-        columns=loci.column.to_numpy(),
-        usual=(loci.level + loci.in_mouse * np.float32(species == "mouse")).to_numpy(),
-        covariates=predictors.assign(curve=predictors.level**2 / 3, intercept=1).to_numpy(np.float32),
+        columns=columns[loci.index],
+        usual=level + in_mouse * np.float32(species == "mouse"),
+        covariates=np.vstack([centred, (level - level.mean()) ** 2 / 3, np.ones_like(level)]).T,
         variance=loci.variance.to_numpy(),
-        bin=np.cumsum(~stretches.duplicated().to_numpy()) - 1,
-        bins=stretches.drop_duplicates().reset_index(drop=True),
+        bins=Bins(first, loci.chromosome.to_numpy()[first], arm[first], place[first]),
         arms=list(arms),
-        density=loci.density.groupby(arm).first().to_numpy(),
+        density=loci.density.to_numpy()[np.unique(arm, return_index=True)[1]],
     )
 
 

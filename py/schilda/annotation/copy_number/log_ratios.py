@@ -1,10 +1,10 @@
 """Each gene's level in a cluster, against what a healthy cluster like it would have in this experiment.
 
 The expected log level is a regression on the axes along which healthy types differ, plus the experiment's
-own bias for the gene, which the reference clusters show.
+own bias for the gene, which the reference clusters show. Arrays are clusters by genes.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +19,8 @@ DEGREES_OF_FREEDOM = 5
 # What can be expected of one gene, which keeps the steps finite in a cluster that fits nothing.
 LOG_COUNTS = (-6, 25)
 ROUNDS, RIDGE = 3, 2.0
+# This share of the detected genes are the rarest, and of all genes the best counted.
+RAREST, BEST_COUNTED = 0.3, 0.3
 # Above this share of cells, detection saturates and only the mean says how high a gene is.
 SATURATED = 0.8
 _MEDIAN_OF_CHI_SQUARE = 0.455
@@ -26,7 +28,7 @@ _MEDIAN_OF_CHI_SQUARE = 0.455
 
 @dataclass(frozen=True, eq=False)
 class LogRatios:
-    """By gene: observed over expected, its variance, and the part of that which comes from counting."""
+    """Observed over expected, its variance, and the part of that which comes from counting."""
 
     values: np.ndarray
     variance: np.ndarray
@@ -39,58 +41,74 @@ class LogRatios:
 
 @dataclass(frozen=True, eq=False)
 class Bias:
-    """By gene: the experiment's bias for its arm and for the gene itself, and what remains unknown of that."""
+    """The experiment's bias for its arm and for the gene itself, and what remains unknown of that."""
 
     of_arm: np.ndarray
     of_gene: np.ndarray
     variance: np.ndarray
 
 
-def effective_counts(means: np.ndarray, detection: np.ndarray, cells: int) -> np.ndarray:
+def effective_counts(means: np.ndarray, detection: np.ndarray, cells: np.ndarray | int) -> np.ndarray:
     """A cluster's levels in units of independent observations, whatever the values were scaled to.
 
     The rarest genes show what one observation adds to a mean. Detection gives a second estimate, which a
     few cells with many reads cannot inflate.
     """
-    if not detection.any():
-        return np.zeros(len(means), np.float32)
-    detected = detection * cells
-    rare = detection <= np.quantile(detection[detection > 0], 0.3)
-    by_mean = means * (detected[rare].sum() / means[rare].sum())
+    detected, unseen = detection * cells, np.count_nonzero(detection == 0, axis=-1, keepdims=True)
+    rank = np.minimum(unseen + RAREST * (detection.shape[-1] - unseen - 1), detection.shape[-1] - 1)
+    rare = detection <= np.take_along_axis(np.sort(detection), rank.astype(int), axis=-1)
+    observations, levels = ((each * rare).sum(axis=-1, keepdims=True) for each in (detected, means))
+    by_mean = means * (observations / np.where(levels > 0, levels, 1))
     by_detection = -cells * np.log1p(-detected / (cells + 1))
-    share = np.interp(detection, [SATURATED, 1], [0.5, 1])
-    return (by_mean**share * by_detection ** (1 - share)).astype(np.float32)
+    counts, saturated = np.sqrt(by_mean * by_detection), detection > SATURATED
+    share = np.interp(detection[saturated], [SATURATED, 1], [0.5, 1])
+    counts[saturated] = by_mean[saturated] ** share * by_detection[saturated] ** (1 - share)
+    return counts.astype(np.float32, copy=False)
 
 
 def log_ratios(counts: np.ndarray, genome: Genome, bias: Bias) -> LogRatios:
     """A robust regression of counts with log-normal scatter, by iteratively reweighted least squares."""
-    design, offset = (
-        np.column_stack([genome.covariates, bias.of_gene]),
+    offset, scatter = (
         genome.usual + bias.of_arm + bias.of_gene,
+        genome.variance + LEAST_VARIANCE + bias.variance,
     )
-    scatter = genome.variance + LEAST_VARIANCE + bias.variance
-    fitted = offset + np.log(counts.sum() / np.exp(offset).sum())
-    ratios = compared(counts, fitted, scatter)
-    penalty = RIDGE * np.eye(design.shape[1], dtype=np.float32)
+    explained = np.log(counts.sum(axis=1, keepdims=True) / np.exp(offset).sum(axis=1, keepdims=True))
+    ratios = compared(counts, offset + explained, scatter)
     for _ in range(ROUNDS):
-        weighted = design.T * ratios.robust_weights
-        slopes = np.linalg.solve(weighted @ design + penalty, weighted @ (fitted - offset + ratios.values))
-        fitted = offset + design @ slopes
-        scatter = scatter * _excess_scatter(compared(counts, fitted, scatter))
-        ratios = compared(counts, fitted, scatter)
+        explained = _regressed(explained + ratios.values, ratios.robust_weights, genome, bias.of_gene)
+        ratios = compared(counts, offset + explained, scatter)
+        scatter = scatter * _excess_scatter(ratios)
+        ratios = replace(ratios, variance=scatter + ratios.counting)
     return ratios
+
+
+def _regressed(values: np.ndarray, weights: np.ndarray, genome: Genome, bias: np.ndarray) -> np.ndarray:
+    """The fitted values of each cluster's ridge regression on the genome's covariates and on its own `bias`."""
+    size, of_bias = genome.covariates.shape[1], weights * bias
+    normal, (first, second) = np.empty((len(values), size + 1, size + 1), np.float32), np.triu_indices(size)
+    normal[:, first, second] = normal[:, second, first] = weights @ genome.products
+    normal[:, :size, size] = normal[:, size, :size] = of_bias @ genome.covariates
+    normal[:, size, size] = np.einsum("ij,ij->i", of_bias, bias)
+    moments = np.column_stack(
+        [(weights * values) @ genome.covariates, np.einsum("ij,ij->i", of_bias, values)]
+    )
+    slopes = np.linalg.solve(normal + RIDGE * np.eye(size + 1, dtype=np.float32), moments[..., None])[..., 0]
+    return slopes[:, :size] @ genome.covariates.T + slopes[:, size:] * bias
 
 
 def compared(counts: np.ndarray, fitted: np.ndarray, scatter: np.ndarray) -> LogRatios:
     """`fitted` is the log of the expected counts, and `scatter` the variance around it."""
     expected = np.exp(np.clip(fitted, *LOG_COUNTS))
-    padded = expected + PSEUDOCOUNT
-    values = np.log((counts + PSEUDOCOUNT) / padded) * padded / expected
-    return LogRatios(values, scatter + 1 / expected, 1 / expected)
+    padded, counting = expected + PSEUDOCOUNT, 1 / expected
+    values = np.log((counts + PSEUDOCOUNT) / padded) * padded * counting
+    return LogRatios(values, scatter + counting, counting)
 
 
-def _excess_scatter(ratios: LogRatios) -> float:
+def _excess_scatter(ratios: LogRatios) -> np.ndarray:
     """Judged on the best counted genes, and changed by steps, since counting noise hides it in the rest."""
-    best = ratios.counting <= np.quantile(ratios.counting[::8], 0.3)
-    squares = ratios.values[best] ** 2 / ratios.variance[best]
-    return float(np.clip(np.median(squares) / _MEDIAN_OF_CHI_SQUARE, 2 / 3, 2))
+    best = ratios.counting <= np.quantile(ratios.counting[:, ::8], BEST_COUNTED, axis=1, keepdims=True)
+    # Sorting them all is faster than picking out the best, which the zeros then lie before.
+    squares, count = np.sort(ratios.values**2 / ratios.variance * best), np.count_nonzero(best, axis=1)
+    middle = squares.shape[1] - 1 - np.column_stack([(count - 1) // 2, count // 2])
+    median = np.take_along_axis(squares, middle, axis=1).mean(axis=1, keepdims=True)
+    return np.clip(median / _MEDIAN_OF_CHI_SQUARE, 2 / 3, 2)

@@ -79,7 +79,7 @@ def _evidence(found: CopyNumber | None, clusters: int, tumour_named: bool) -> tu
     if found is not None:
         for row, estimate in found.estimates.items():
             # One chromosome alone may be a trisomy, of the donor or of a cultured clone.
-            counts = tumour_named or len(found.changed_chromosomes(row)) > 1
+            counts = tumour_named or estimate.log_odds <= 0 or len(found.changed_chromosomes(row)) > 1
             evidence[row] = estimate.log_odds if counts else min(estimate.log_odds, 0)
             enough[row] = evidence[row] >= estimate.calibration.threshold
             judged[row], referenced[row] = True, estimate.referenced

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from schilda.annotation.copy_number.arms import log_normal, profile_of
+from schilda.annotation.copy_number.arms import Profile, log_normal
 from schilda.annotation.copy_number.genome import Genome
 from schilda.annotation.copy_number.log_ratios import LEAST_VARIANCE, Bias, LogRatios
 
@@ -18,9 +18,9 @@ SHARED_NOISE = 0.05
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    """Precision-weighted sums over clusters, so that one can be taken out again.
+    """Clusters' log ratios in a form that adds up, so that one can be taken out of the sum again.
 
-    genes, arms: two rows, the sum of weighted log ratios and that of the weights.
+    genes, arms: two arrays of clusters by these, the log ratios times their weights, and the weights.
     """
 
     genome: Genome
@@ -28,28 +28,36 @@ class Reference:
     arms: np.ndarray
 
     @classmethod
-    def empty(cls, genome: Genome) -> "Reference":
-        return cls(genome, np.zeros((2, len(genome))), np.zeros((2, len(genome.arms))))
+    def empty(cls, genome: Genome, clusters: int = 1) -> "Reference":
+        return cls(
+            genome,
+            np.zeros((2, clusters, len(genome)), np.float32),
+            np.zeros((2, clusters, len(genome.arms))),
+        )
 
-    @classmethod
-    def of(cls, cluster: LogRatios, genome: Genome) -> "Reference":
-        profile, variance = profile_of(cluster, genome), genome.variance + LEAST_VARIANCE + cluster.counting
-        genes = np.array([cluster.values / variance, 1 / variance])
-        return cls(genome, genes, np.array([profile.arms, np.ones_like(profile.arms)]) / profile.arm_variance)
+    def add(self, rows: np.ndarray, ratios: LogRatios, profile: Profile) -> None:
+        weights = 1 / (self.genome.variance + LEAST_VARIANCE + ratios.counting)
+        self.genes[0, rows], self.genes[1, rows] = ratios.values * weights, weights
+        self.arms[0, rows], self.arms[1, rows] = profile.arms / profile.arm_variance, 1 / profile.arm_variance
 
-    def __add__(self, other: "Reference") -> "Reference":
-        return Reference(self.genome, self.genes + other.genes, self.arms + other.arms)
+    def drop(self, rows: list[int]) -> None:
+        self.genes[:, rows] = self.arms[:, rows] = 0
 
-    def __sub__(self, other: "Reference") -> "Reference":
-        return Reference(self.genome, self.genes - other.genes, self.arms - other.arms)
+    def total(self) -> "Reference":
+        genes = self.genes.sum(axis=1, keepdims=True, dtype=float).astype(np.float32)
+        return Reference(self.genome, genes, self.arms.sum(axis=1, keepdims=True))
+
+    def less(self, clusters: "Reference", rows: np.ndarray) -> "Reference":
+        """This total without each of those clusters in turn."""
+        return Reference(
+            self.genome, self.genes - clusters.genes[:, rows], self.arms - clusters.arms[:, rows]
+        )
 
     def bias(self) -> Bias:
-        of_arm = self._moved_arms()[self.genome.bins.arm.to_numpy()[self.genome.bin]]
+        of_arm = self._moved_arms().astype(np.float32).take(self.genome.arm, axis=1)
         total, weight = self.genes
         variance = 1 / (weight + 1 / BETWEEN_EXPERIMENTS)
-        return Bias(
-            *(each.astype(np.float32) for each in (of_arm, (total - of_arm * weight) * variance, variance))
-        )
+        return Bias(of_arm, (total - of_arm * weight) * variance, variance)
 
     def _moved_arms(self) -> np.ndarray:
         """The posterior mean of each arm's bias, which is near zero unless the clusters clearly show one."""
