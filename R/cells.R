@@ -71,7 +71,7 @@ offer_matrix <- function(assay, layer, genes, get, chromatin = FALSE) {
 }
 
 encode_cells <- function(cells, outbox) {
-    cells$groups <- encode_table(cells$groups)
+    cells$groups <- encode_table(cells$groups, outbox)
     cells$matrices <- lapply(unname(cells$matrices), function(offer) {
         c(offer[names(offer) != "get"], number = post_matrix(outbox, offer$get))
     })

@@ -20,7 +20,7 @@ core <- function(.name, ..., verbose = TRUE) {
         Sys.sleep(0)
         event <- jsonlite::parse_json(job$next_event())
         switch(event$kind,
-            value = return(decode(event$value)),
+            value = return(decode(event$value, job$numbers)),
             error = fail(
                 if (is.null(event$argument)) {
                     event$text

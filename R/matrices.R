@@ -21,8 +21,8 @@ post_matrix <- function(outbox, get) {
 serve_matrix <- function(outbox, number, block) {
     if (!identical(outbox$open$number, number)) {
         matrix <- outbox$getters[[number]]()
-        # A lazy value's JSON.
-        if (is.character(matrix)) {
+        # A lazy value's JSON, or a table's numbers.
+        if (is.null(dim(matrix))) {
             return(list(matrix))
         }
         outbox$open <- list(

@@ -13,8 +13,10 @@ export_value <- function(name, outbox, ...) {
     as_json(get(name, mode = "function")(...), outbox)
 }
 
+# `...` are the numbers of the value's tables.
 import_value <- function(name, x, value, ...) {
-    get(name, mode = "function")(x, decode(jsonlite::parse_json(value)), ...)
+    value <- decode(jsonlite::parse_json(value), list(...))
+    get(name, mode = "function")(x, value)
 }
 
 as_data <- function(x, group.by = NULL, layer = NULL, symbols = TRUE, ...) {

@@ -37,7 +37,7 @@ encode <- function(value, outbox) {
     } else if (inherits(value, "hilda_cells")) {
         encode_cells(value, outbox)
     } else if (is.data.frame(value)) {
-        encode_table(value)
+        encode_table(value, outbox)
     } else if (length(dim(value)) == 2L) {
         encode_matrix(value, outbox)
     } else if (is.list(value) || (is.atomic(value) && !is.null(names(value)))) {
@@ -93,34 +93,38 @@ encode_vector <- function(value) {
 
 encode_matrix <- function(value, outbox) {
     if (is.character(value)) {
-        return(encode_table(as.data.frame(value)))
+        return(encode_table(as.data.frame(value), outbox))
     }
     tagged("matrix", number = post_matrix(outbox, function() value))
 }
 
-encode_table <- function(table) {
+encode_table <- function(table, outbox) {
     flat <- Filter(function(x) is.atomic(x) && NCOL(x) == 1L, as.list(table))
+    columns <- unname(Map(encode_column, flat, names(flat)))
+    numbers <- function() unlist(lapply(columns, `[[`, "numbers"))
     rows <- attr(table, "row.names")
     tagged(
         "table",
-        columns = unname(Map(encode_column, flat, names(flat))),
+        columns = lapply(columns, `[`, c("name", "type", "levels")),
+        nrow = length(rows),
+        number = post_matrix(outbox, numbers),
         rownames = if (is.character(rows)) I(rows)
     )
 }
 
-# Numbers go as their bytes, so that none is rounded on the way.
 encode_column <- function(column, name) {
+    type <- typeof(column)
     if (is.factor(column)) {
+        type <- "factor"
         column <- factor(column, levels(column))
     } else if (!is.numeric(column) && !is.logical(column)) {
-        text <- I(as.character(column))
-        return(list(name = name, type = "character", values = text))
+        type <- "character"
+        column <- as.character(column)
+        column <- factor(column, unique(column))
     }
     list(
-        name = name,
-        type = if (is.factor(column)) "factor" else typeof(column),
-        values = jsonlite::base64_enc(writeBin(as.double(column), raw())),
-        levels = I(as.character(levels(column)))
+        name = name, type = type, levels = I(as.character(levels(column))),
+        numbers = as.double(column)
     )
 }
 
@@ -154,26 +158,31 @@ aucell_scores <- function(result) {
     scores
 }
 
-decode <- function(value) {
+# `numbers` holds the bytes of each table's values.
+decode <- function(value, numbers) {
     if (!is.list(value)) {
         return(value)
     }
     kind <- value[["$r"]]
     switch(if (is.character(kind)) kind else "list",
-        table = decode_table(value),
-        result = decode_result(value$stored),
-        list = lapply(value, decode)
+        table = decode_table(value, numbers),
+        result = decode_result(value$stored, numbers),
+        list = lapply(value, decode, numbers)
     )
 }
 
 # The evidence is plain already, and too large to walk through.
-decode_result <- function(stored) {
-    stored$table <- decode_table(stored$table)
+decode_result <- function(stored, numbers) {
+    stored$table <- decode_table(stored$table, numbers)
     list(stored = stored)
 }
 
-decode_table <- function(sent) {
-    columns <- lapply(sent$columns, decode_column)
+decode_table <- function(sent, numbers) {
+    bytes <- rawConnection(numbers[[sent$number]])
+    on.exit(close(bytes))
+    columns <- lapply(sent$columns, function(column) {
+        decode_column(column, readBin(bytes, "double", sent$nrow))
+    })
     names(columns) <- vapply(sent$columns, `[[`, "", "name")
     table <- list2DF(columns)
     if (!is.null(sent$rownames)) {
@@ -182,18 +191,14 @@ decode_table <- function(sent) {
     table
 }
 
-decode_column <- function(column) {
-    if (column$type == "character") {
-        return(as_text(column$values))
-    }
-    bytes <- jsonlite::base64_dec(column$values)
-    numbers <- readBin(bytes, "double", length(bytes) / 8)
+decode_column <- function(column, numbers) {
     numbers[is.na(numbers)] <- NA
-    if (column$type == "factor") {
-        levels <- as_text(column$levels)
-        return(factor(levels[numbers], levels))
-    }
-    as.vector(numbers, column$type)
+    levels <- as_text(column$levels)
+    switch(column$type,
+        character = levels[numbers],
+        factor = factor(levels[numbers], levels),
+        as.vector(numbers, column$type)
+    )
 }
 
 as_text <- function(values) {

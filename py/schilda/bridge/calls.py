@@ -8,7 +8,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import schilda
-from schilda.api.doctor import run_checks
 from schilda.errors import InputError, UnknownOption
 
 if TYPE_CHECKING:
@@ -105,10 +104,10 @@ FOR_R: dict[str, Callable[..., Any]] = {
 }
 
 
-def answer(request: str, fetch: "Fetch") -> Any:
-    """The value of the call in `request`, as data that JSON can hold."""
+def answer(request: str, fetch: "Fetch") -> tuple[Any, list[bytearray]]:
+    """The value of the call in `request`, as data that JSON can hold, and its tables' numbers."""
     if json.loads(request)["name"] == "run_checks":  # Must work where pandas does not.
-        return [asdict(check) for check in run_checks()]
+        return [asdict(check) for check in imported("schilda.api.doctor", "run_checks")()], []
     from schilda.io.r.values import from_r, to_r
 
     return to_r(from_r(request, fetch, call))

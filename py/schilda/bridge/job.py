@@ -18,6 +18,7 @@ from typing import Any
 from schilda import progress
 from schilda.bridge import interrupts, memory
 from schilda.errors import SchildaError, UnknownOption, messages_for
+from schilda.garbage import collecting_rarely
 
 POLL_SECONDS = 0.1
 CANCEL_SECONDS = 2.0
@@ -47,6 +48,7 @@ class Job(logging.Handler):
         os.environ.update(current)
         self._events: SimpleQueue[str] = SimpleQueue()
         self._supplies: SimpleQueue[Sequence[Any]] = SimpleQueue()
+        self.numbers: list[bytearray] = []  # Of the value's tables.
         self._cancelled = False
         self._interrupt_handler = interrupts.handle_with(interrupts.ignore)
         self._thread = threading.Thread(target=self._run, args=(request,), daemon=True)
@@ -100,11 +102,11 @@ class Job(logging.Handler):
 
     def _run(self, request: str) -> None:
         try:
-            with _one_job, messages_for("r", R_ARGUMENTS), self._listening():
+            with _one_job, messages_for("r", R_ARGUMENTS), self._listening(), collecting_rarely():
                 from schilda.bridge.calls import answer
 
                 self._stop_if_cancelled()
-                value = answer(request, self._fetch)
+                value, self.numbers = answer(request, self._fetch)
             self._post("value", value=value)
         except _Cancelled:
             pass

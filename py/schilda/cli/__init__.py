@@ -30,6 +30,7 @@ from schilda.cli import (
 )
 from schilda.cli.command import Quiet, adopt_commands
 from schilda.errors import RepliesPending, SchildaError
+from schilda.garbage import collecting_rarely
 from schilda.version import __version__
 
 app = typer.Typer(
@@ -87,13 +88,12 @@ def main() -> None:
     # A cluster's name may be beyond the encoding of the terminal or pipe, as Greek is on Windows.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Imports make many objects and no garbage. Collecting less, and not at exit, saves a fifth of a short run.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    atexit.register(gc.freeze)  # There is no need to collect garbage at exit.
     # Schedulers end a job with SIGTERM. Unwinding removes its drafts.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        app(prog_name="schilda")
+        with collecting_rarely():
+            app(prog_name="schilda")
     except RepliesPending as pending:
         print(pending, file=sys.stderr)
     except (SchildaError, OSError) as error:  # The second, as from a full disk under redirected output.

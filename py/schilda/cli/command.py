@@ -1,6 +1,8 @@
 """What every command does: take --quiet, show the core's notes, and name its flags in messages."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 import typer
@@ -14,6 +16,8 @@ Quiet = Annotated[
 ]
 # Python's arguments that the commands call something else.
 _OTHER_NAMES = {"llm": "model", "terms": "term", "columns": "column"}
+# anndata imports these wherever they are installed, which takes 0.4 s. A command's cells are never their arrays.
+_OPTIONAL_ARRAYS = ("dask", "xarray")
 
 
 def adopt_commands(app: typer.Typer) -> None:
@@ -29,10 +33,23 @@ def _reported(command: Callable[..., None]) -> Callable[..., None]:
     @extending(command)
     def run(*, running: typer.Context, quiet: Quiet = False, **options: Any) -> None:
         is_quiet = quiet or running.find_root().params["quiet"]
-        with messages_for("command", _flags(running)), reporting(quiet=is_quiet):
+        unused = _OPTIONAL_ARRAYS if "layer" in options and not options.get("client") else ()
+        with messages_for("command", _flags(running)), reporting(quiet=is_quiet), _not_imported(unused):
             command(**options)
 
     return run
+
+
+@contextmanager
+def _not_imported(libraries: Sequence[str]) -> Iterator[None]:
+    """To Python, None in `sys.modules` means that a library is not installed."""
+    hidden: dict[str, Any] = {name: None for name in libraries if name not in sys.modules}
+    sys.modules.update(hidden)
+    try:
+        yield
+    finally:
+        for name in hidden:
+            del sys.modules[name]
 
 
 def _flags(running: typer.Context) -> dict[str, str]:

@@ -250,21 +250,22 @@ class Graph:
         rows = np.column_stack([*ends, self.cell_types.positions(edges["cell_type"])])
         return rows[(rows >= 0).all(axis=1) & (edges["weight"].to_numpy() > 0)]
 
-    @cached_property
-    def citations(self) -> dict[tuple[int, int], list[str]]:
-        """PMIDs by gene and cell type."""
-        edges = self.table("marker_of", ["gene", "cell_type", "citations"]).filter(
-            pc.field("citations") != ""
-        )
-        keys = zip(
-            positions(edges["gene"], self.genes.ids).tolist(),
-            self.cell_types.positions(edges["cell_type"]).tolist(),
-            strict=True,
-        )
-        found: dict[tuple[int, int], list[str]] = {}
-        for key, pmids in zip(keys, edges["citations"].to_pylist(), strict=True):
-            found.setdefault(key, []).extend(pmids.split(","))
+    def citations(self, term: int) -> dict[int, list[str]]:
+        """The PMIDs behind a cell type's markers, by gene."""
+        genes, terms, pmids = self._cited
+        rows = np.flatnonzero(terms == term)
+        found: dict[int, list[str]] = {}
+        for gene, joined in zip(genes[rows].tolist(), pmids.take(rows).to_pylist(), strict=True):
+            found.setdefault(gene, []).extend(joined.split(","))
         return found
+
+    @cached_property
+    def _cited(self) -> tuple[np.ndarray, np.ndarray, pa.Array]:
+        edges = self._edges("marker_of", ["gene", "cell_type", "citations"])
+        pmids = edges["citations"].cast(pa.string())
+        rows = pc.indices_nonzero(pc.not_equal(pmids, "")).to_numpy()
+        ends = positions(edges["gene"], self.genes.ids), self.cell_types.positions(edges["cell_type"])
+        return ends[0][rows], ends[1][rows], pmids.take(rows).combine_chunks()
 
 
 def _matrix(edges: pa.Table, rows: tuple[str, pa.Array], columns: tuple[str, pa.Array]) -> sparse.csr_array:

@@ -14,7 +14,7 @@ from schilda.errors import SchildaError
 from schilda.files import replacing
 from schilda.io.file_contents import first_bytes
 from schilda.io.r import values
-from schilda.io.r.session import INSTALL, call_r
+from schilda.io.r.session import INSTALL, as_raw, call_r
 from schilda.io.tables import rds
 from schilda.result.changes import Changes, for_new_run
 from schilda.result.container import Container
@@ -62,7 +62,8 @@ def container_of(x: Any) -> Container:
 
 def changed(x: Any, changes: Changes) -> Any:
     """A copy of an object, with these changes."""
-    return call_r("import_value", "apply_changes", open_object(x), json.dumps(values.to_r(changes)))
+    value, numbers = values.to_r(changes)
+    return call_r("import_value", "apply_changes", open_object(x), json.dumps(value), *map(as_raw, numbers))
 
 
 def labelled(x: Any, result: Result, key_added: str = "hilda") -> Any:

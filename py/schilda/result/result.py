@@ -185,7 +185,7 @@ class Result:
 
     def _summary_row(self, row: Row) -> tuple[str, ...]:
         label = " + ".join(filter(None, (row["cell_type"], row["second_cell_type"])))
-        genes = " ".join(each["gene"] for each in self.evidence[row["cluster"]]["supporting"][:4])
+        genes = " ".join((row["supporting_genes"] or "").split(", ")[:4])
         cells = (
             row["cluster"],
             row["label"],

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from schilda.files import locked
 
@@ -20,7 +21,9 @@ class _DispensableCache(FunctionCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
-            return super().load_overload(sig, target_context)
+            # Numba's own first imports its whole compiler, a fifth of a second. Compiled code needs only the runtime.
+            rtsys.initialize(target_context)
+            return self._load_overload(sig, target_context)
         except Exception:
             self._forget()
             return None

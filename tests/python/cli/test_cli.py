@@ -173,3 +173,11 @@ def test_a_marker_table_needs_no_heavy_library_and_no_unicode_terminal(tmp_path)
     imported = {line.split("|")[-1].strip().split(".")[0] for line in done.stderr.splitlines()}
     assert (done.returncode, "T cell" in done.stdout) == (0, True)
     assert imported & (HEAVY | {"pandas"}) == {"pandas"}
+
+
+def test_cells_need_neither_dask_nor_numbas_compiler(inputs):
+    command = ["-m", "schilda", "markers", inputs / "cells.h5ad", "--groupby", "cluster"]
+    assert process(*command).returncode == 0  # It compiles the kernels.
+    done = process("-X", "importtime", *command)
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert imported & {"anndata", "dask.array", "xarray", "numba.np.arraymath"} == {"anndata"}

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
 from typing import Any
 
@@ -75,6 +75,7 @@ class TypeFacts:
     def __init__(self, scores: Scores) -> None:
         self._scores, self._graph, self._clusters = scores, scores.graph, scores.clusters
         self._support, self._weights = support_of(scores.graph), rank_weights(scores.clusters)
+        self._cited = cache(scores.graph.citations)
         self._last: _Near | None = None
 
     def supporting(self, cluster: int, term: int, *, inherit: bool = True) -> np.ndarray:
@@ -162,14 +163,11 @@ class TypeFacts:
         ]
 
     def citations(self, genes: np.ndarray, term: int, most: int = 5) -> list[Fact]:
-        cited, found = self._graph.citations, []
+        cited, found = (self._cited(term), self._cited(self._graph.lineage[term])), []
         for gene, symbol in zip(genes.tolist(), self._clusters.shown(genes, self._graph), strict=True):
-            keys = [
-                (g, t)
-                for t in (term, self._graph.lineage[term])
-                for g in (gene, self._graph.genes.ortholog[gene])
-            ]
-            if pmids := list(dict.fromkeys(chain.from_iterable(cited.get(key, ()) for key in keys))):
+            either = gene, self._graph.genes.ortholog[gene]
+            lists = (by_gene.get(each, ()) for by_gene in cited for each in either)
+            if pmids := list(dict.fromkeys(chain.from_iterable(lists))):
                 found.append({"gene": symbol, "pmids": pmids[:2]})
             if len(found) == most:
                 break

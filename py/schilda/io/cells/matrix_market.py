@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-import scipy.io
+import scipy  # It imports scipy.io when that is first used.
 from scipy import sparse
 
 from schilda.io.cells.arrays import quietly, reading

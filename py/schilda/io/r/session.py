@@ -28,6 +28,10 @@ def call_r(name: str, *args: Any) -> Any:
     return reply[0]
 
 
+def as_raw(values: bytearray) -> Any:
+    return _r().ByteSexpVector.from_memoryview(memoryview(values))
+
+
 @contextmanager
 def _library_path_kept() -> Iterator[None]:
     """rpy2 puts the system's libraries first, so a Python started later would load another Python's libpython."""

@@ -20,8 +20,10 @@ def test_a_table_comes_back_bit_for_bit():
             "cluster": pd.Categorical(["b", None, "a", "b"], ["unused", "b", "a"]),
         }
     ).set_axis(list("wxyz"))
-    back = from_r(json.dumps(to_r(table), allow_nan=False), None)
-    pd.testing.assert_frame_equal(back, table, check_exact=True)
+    for rows in (table, table[:0]):
+        sent, numbers = to_r(rows)
+        back = from_r(json.dumps(sent, allow_nan=False), lambda *_, numbers=numbers: numbers)
+        pd.testing.assert_frame_equal(back, rows, check_exact=True)
 
 
 @pytest.mark.parametrize(("whole", "edges"), [(True, [0, 30]), (False, [0, 30]), (False, [0, 1, 2, 29, 30])])
