@@ -13,6 +13,8 @@ RANKED_ROLES = ("types", "organs", "user", "atlas")
 CITED_ROLES = ("consensus", "literature")
 # Enough that some remain on a panel of few genes.
 CANDIDATES = 12
+# After its best gene, a broad term's must be listed for its lineages this share as widely as any of them is.
+WIDELY_LISTED = 0.6
 
 
 def canonical_markers(graph: Graph, terms: Sequence[int], species: str) -> dict[int, np.ndarray]:
@@ -25,7 +27,19 @@ def canonical_markers(graph: Graph, terms: Sequence[int], species: str) -> dict[
         entries = slice(*scores.indptr[row : row + 2])
         order = np.lexsort((scores.indices[entries], -scores.data[entries]))
         best[term] = scores.indices[entries][order[:CANDIDATES]].tolist()
+        if best[term] and not graph.notes.lineage[graph.lineage[term]]:
+            best[term] = _of_most_lineages(best[term], term, graph, species)
     return {term: _with_lineage(best[term], best[graph.lineage[term]]) for term in terms}
+
+
+def _of_most_lineages(genes: list[int], term: int, graph: Graph, species: str) -> list[int]:
+    """For a broad term. An organ's list for "leukocyte" is of the kinds that the organ has, and CD14 marks only one."""
+    below = graph.cell_types.descendants(term)
+    lineages = np.sort(below[graph.notes.lineage[below] & (graph.notes.usage[below] > 0)])
+    listing = graph.notes.usage[lineages].astype(float) @ (
+        _weights(graph, RANKED_ROLES, lineages, species)[:, genes] > 0
+    )
+    return [genes[0], *np.array(genes[1:], int)[listing[1:] >= WIDELY_LISTED * listing.max()].tolist()]
 
 
 def _with_lineage(own: list[int], lineage: list[int]) -> np.ndarray:
