@@ -21,6 +21,15 @@ def lookup(matrix: sparse.csr_array, rows: np.ndarray, columns: np.ndarray) -> n
     return values
 
 
+def row_quantiles(values: np.ndarray, share: float) -> np.ndarray:
+    """As `np.quantile` along the rows, whose selection is several times slower than a whole sort."""
+    ordered = np.array(values, order="C")
+    ordered.sort()
+    below, beyond = divmod(share * (values.shape[1] - 1), 1)
+    low, high = ordered[:, int(below)], ordered[:, int(below) + (beyond > 0)]
+    return low + beyond * (high - low)
+
+
 def relative(scores: np.ndarray) -> np.ndarray:
     """As shares of each cluster's best."""
     return scores / np.maximum(scores.max(axis=1, keepdims=True), TINY)

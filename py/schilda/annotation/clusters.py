@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
@@ -51,8 +52,16 @@ class Clusters:
 
     def shown(self, genes: np.ndarray, graph: Graph) -> list[str]:
         """Genes as the user knows them, so that they can be looked up in the data; symbols in place of ids."""
-        spelt = ((gene, self.spellings.get(gene)) for gene in genes.tolist())
-        return [name if name and not is_ensembl(name) else graph.genes.symbol(gene) for gene, name in spelt]
+        wanted, shown = genes.tolist(), self._shown
+        for gene in wanted:
+            if gene not in shown:
+                name = self.spellings.get(gene)
+                shown[gene] = name if name and not is_ensembl(name) else graph.genes.symbol(gene)
+        return [shown[gene] for gene in wanted]
+
+    @cached_property
+    def _shown(self) -> dict[int, str]:
+        return {}
 
     def select(self, rows: np.ndarray) -> "Clusters":
         texts = {
@@ -63,20 +72,30 @@ class Clusters:
 
 
 def prepare(
-    markers: Markers, graph: Graph, *, species: str | None, tissue: str | None, n_markers: int
+    markers: Markers,
+    graph: Graph,
+    *,
+    species: str | None,
+    tissue: str | None,
+    n_markers: int,
+    like: Clusters | None = None,
 ) -> Clusters:
+    """`like` are other clusters of the same cells, whose species and site are known and were reported."""
     lists = [genes[:KEPT_PER_CLUSTER] for genes in markers.genes.values()]
     lengths = np.array([len(genes) for genes in lists], int)
     codes, distinct = pd.factorize(np.array(list(chain.from_iterable(lists)), object))
     names = distinct.tolist()
-    species = graph.genes.species_of(names, species)
-    found = graph.genes.resolve(names, species)
-    _check_known(names, found, species)
+    species = graph.genes.species_of(names, species) if like is None else like.species
+    found = _resolved(names, markers, species, graph)
+    if like is None:
+        _check_known(names, found, species)
 
     spelling = np.full((len(lists), max(lengths.max(initial=0), 1)), -1)
     spelling[np.arange(spelling.shape[1]) < lengths[:, None]] = codes
     genes = np.append(found, -1)[spelling]
-    programmes = np.append(_programmes(names, found, graph), -1)[spelling]
+    # The user's spelling counts too, as the graph lacks many pseudogenes.
+    by_name = np.maximum(states.programmes_of(names), states.programmes_in(graph.genes)[found])
+    programmes = np.append(by_name, -1)[spelling]
     weights = states.WEIGHTS[programmes]
     useful = (genes >= 0) & (weights > 0) & ~_repeats(genes)
     in_use = np.cumsum(useful, axis=1) - useful < n_markers
@@ -86,7 +105,7 @@ def prepare(
         genes=_packed(genes, useful, -1)[:, :n_markers],
         weights=_packed(weights, useful, 0)[:, :n_markers],
         species=species,
-        site=_site(tissue, species, graph),
+        site=_site(tissue, species, graph) if like is None else like.site,
         states=states.describe(programmes, lengths),
         reasons=[
             "" if usable else markers.reasons.get(name) or _why_empty(listed, known)
@@ -99,13 +118,13 @@ def prepare(
     )
 
 
-def _programmes(names: list[str], found: np.ndarray, graph: Graph) -> np.ndarray:
-    """Judge a gene by the user's spelling, its own symbol and its human one."""
-    spellings = np.tile(np.array(names, object), (3, 1))
-    for symbols, genes in zip(spellings[1:], (found, graph.genes.in_species(found, "human")), strict=True):
-        symbols[genes >= 0] = graph.genes.symbols(genes[genes >= 0])
-    codes, distinct = pd.factorize(spellings.ravel())
-    return states.programmes_of(distinct.tolist())[codes].reshape(spellings.shape).max(axis=0)
+def _resolved(names: list[str], markers: Markers, species: str, graph: Graph) -> np.ndarray:
+    """A matrix's markers are among its genes, which are all resolved anyway."""
+    if markers.detection is None:
+        return graph.genes.resolve(names, species)
+    measured = markers.detection.columns.tolist()
+    found = dict(zip(measured, graph.genes.resolve(measured, species).tolist(), strict=True))
+    return np.array([found[name] for name in names], int)
 
 
 def _check_known(names: list[str], found: np.ndarray, species: str) -> None:

@@ -30,9 +30,11 @@ class Observations:
     independent: bool = False
 
 
-def observe(markers: Markers, graph: Graph, options: Options, baseline: Baseline) -> Observations:
+def observe(
+    markers: Markers, graph: Graph, options: Options, baseline: Baseline, like: Clusters | None = None
+) -> Observations:
     clusters = prepare(
-        markers, graph, species=options.species, tissue=options.tissue, n_markers=options.n_markers
+        markers, graph, species=options.species, tissue=options.tissue, n_markers=options.n_markers, like=like
     )
     if markers.detection is None:
         return Observations(clusters, graph, options, activity=markers.activity)

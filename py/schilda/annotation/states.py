@@ -6,8 +6,10 @@ The gene sets are model-labelled. Mouse genes are matched by their upper-cased s
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from schilda.graph.genes import Genes
@@ -80,20 +82,26 @@ _ANY = re.compile("|".join(f"(?P<p{number}>{p.genes})" for number, p in enumerat
 WEIGHTS = np.array([programme.weight for programme in PROGRAMMES] + [1], np.float32)
 
 
-def programmes_of(symbols: Sequence[str]) -> np.ndarray:
+def programmes_of(symbols: Sequence[str] | pa.Array) -> np.ndarray:
     """The position in PROGRAMMES of each gene, or -1."""
-    matches = (_ANY.fullmatch(symbol.upper()) for symbol in symbols)
-    return np.array([int(str(match.lastgroup)[1:]) if match else -1 for match in matches], int)
+    upper, found = pc.ascii_upper(pa.array(symbols, pa.string())), np.full(len(symbols), -1)
+    # Arrow sifts many names faster than `re`, which then tells the few apart.
+    rows = np.flatnonzero(pc.match_substring_regex(upper, f"^({_ANY.pattern})$"))
+    matches = map(_ANY.fullmatch, upper.take(rows).to_pylist())
+    found[rows] = [int(str(match and match.lastgroup)[1:]) for match in matches]
+    return found
+
+
+@lru_cache(2)
+def programmes_in(genes: Genes) -> np.ndarray:
+    """Of each of the graph's genes, going by its own symbol and its human one. A last -1 serves "no gene"."""
+    own = programmes_of(genes.upper_symbols)
+    return np.append(np.maximum(own, own[genes.in_human(np.arange(len(genes)))]), -1)
 
 
 def weights_of(genes: Genes) -> np.ndarray:
-    """How much each of the graph's genes counts towards a label, going by its own symbol and its human one."""
-    weights = np.ones(len(genes), np.float32)
-    for programme in PROGRAMMES:
-        weights[np.asarray(pc.match_substring_regex(genes.upper_symbols, f"^({programme.genes})$"))] = (
-            programme.weight
-        )
-    return np.minimum(weights, weights[genes.in_human(np.arange(len(genes)))])
+    """How much each of the graph's genes counts towards a label."""
+    return WEIGHTS[programmes_in(genes)[:-1]]
 
 
 def describe(programmes: np.ndarray, listed: np.ndarray) -> list[str]:

@@ -129,9 +129,10 @@ def annotate(
     changes.check_key(key_added, cells.groupby)
     if cells.adata is not None:
         annotated.check_changeable(cells.adata)
-        changes.check_room(annotated.container_of(cells.adata), key_added, per_cell)
+        container = annotated.container_of(cells.adata)
+        changes.check_room(container, key_added, per_cell)
     if is_anndata(x):
-        changes.check_no_corrections_lost(annotated.container_of(x), key_added)
+        changes.check_no_corrections_lost(container, key_added)
     activity = None if aucell is None else cluster_activity(aucell, cells)
     given = None if markers is None else read_markers(markers, columns=columns, sheet=sheet)
     if per_cell:
@@ -150,7 +151,7 @@ def annotate(
             result = with_samples(result, sample, found.samples)
         result.provenance["groupby"] = cells.groupby
     if is_anndata(x) and not result.dry_run:
-        annotated.apply_changes(x, changes.for_new_run(annotated.container_of(x), result, key_added))
+        annotated.apply_changes(x, changes.for_new_run(container, result, key_added))
     return result
 
 

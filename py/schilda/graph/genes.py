@@ -86,6 +86,8 @@ def other_species(species: str) -> str:
 
 def is_ensembl(name: str) -> bool:
     """Whether the name is an id, of Ensembl or Entrez, which tells a reader nothing."""
+    if name[:1].isalpha() and "ENS" not in name.upper():  # Most names, which the patterns would only slow.
+        return False
     return bool(spellings.ENSEMBL.search(name.upper()) or spellings.entrez_id(name))
 
 

@@ -64,6 +64,26 @@ def test_the_sample_holds_the_cells_own_normalised_values(cells):
     assert sample.group.tolist() == codes[codes >= 0].tolist()
 
 
+@pytest.mark.parametrize("log_base", [None, 2])
+def test_parts_of_the_sample_have_their_cells_shares_and_means(log_base):
+    counts = np.random.default_rng(0).poisson(1, (40, 70))
+    linear = 1e4 * counts / counts.sum(axis=1, keepdims=True)
+    values = np.log2(1 + linear) if log_base else counts
+    expression = Expression(values, list(map(str, range(70))), not log_base, "X", log_base or np.e)
+    parts = [np.array([3, 30, 7]), np.arange(10, 25)]
+    shares, means = compare_groups(expression, np.arange(40) % 2, ["a", "b"], sample=True).sample.summaries(
+        parts
+    )
+    np.testing.assert_allclose(shares, [(counts[part] > 0).mean(axis=0) for part in parts])
+    np.testing.assert_allclose(means, [linear[part].mean(axis=0) for part in parts], rtol=1e-5)
+
+
+def test_labelling_a_mixtures_parts_repeats_no_warning(cells, caplog):
+    cells.obs["pooled"] = cells.obs.cell_type.astype(str).replace("endothelial cell", BETA)
+    assert schilda.annotate(cells, groupby="pooled", tissue="xyzzy").row(BETA)["reason"]
+    assert caplog.text.count("xyzzy") == 1
+
+
 @given(st.lists(st.integers(0, 400), min_size=2, max_size=6), st.integers(0, 99))
 def test_each_group_gives_its_cells_up_to_the_limit(sizes, seed):
     codes = np.random.default_rng(seed).permutation(np.repeat(np.arange(-1, len(sizes) - 1), sizes))

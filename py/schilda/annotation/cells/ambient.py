@@ -33,7 +33,7 @@ def ambient_shares(levels: np.ndarray, pool: np.ndarray) -> np.ndarray:
 
 
 def without_ambient(levels: np.ndarray, pool: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    return np.maximum(levels - np.minimum(shares, MOST_SHARE)[:, None] * pool, LEAST_KEPT * levels)
+    return np.maximum(levels - np.outer(pool, np.minimum(shares, MOST_SHARE)).T, LEAST_KEPT * levels)
 
 
 def stray_haemoglobin(
@@ -41,4 +41,4 @@ def stray_haemoglobin(
 ) -> np.ndarray:
     """Clusters by the genes at `positions`: true for haemoglobins, in the clusters that have too little of them."""
     globins = np.asarray(pc.match_substring_regex(genes.upper_symbols.take(positions), HAEMOGLOBIN))
-    return np.outer(levels[:, globins].sum(axis=1) < LEAST_HAEMOGLOBIN * totals, globins)
+    return np.outer(globins, levels[:, globins].sum(axis=1) < LEAST_HAEMOGLOBIN * totals).T

@@ -3,7 +3,9 @@
 Markers cannot say what all clusters share, as after subclustering. Beside this baseline, levels can.
 """
 
+import math
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -40,13 +42,18 @@ class Baseline:
 
     def logs(self, wanted: np.ndarray, genes: Genes) -> tuple[np.ndarray, np.ndarray]:
         """The usual and the highest log level of these genes. One that the baseline lacks is silent."""
-        steps = np.zeros((2, len(genes) + 1), np.float32)
-        steps[:, positions(self.table["gene"], genes.ids)] = [
-            self.table[name] for name in ("usual", "highest")
-        ]
-        usual, highest = steps[:, genes.in_human(wanted)] * np.float32(STEP) + np.float32(SILENT)
+        steps = _by_position(self, genes)[:, genes.in_human(wanted)]
+        usual, highest = steps * np.float32(STEP) + np.float32(SILENT)
         return usual, highest
 
 
+@lru_cache(2)
+def _by_position(baseline: Baseline, genes: Genes) -> np.ndarray:
+    steps, table = np.zeros((2, len(genes) + 1), np.float32), baseline.table
+    steps[:, positions(table["gene"], genes.ids)] = [table[name] for name in ("usual", "highest")]
+    return steps
+
+
 def log_level(levels: np.ndarray) -> np.ndarray:
-    return np.log2(levels + np.float32(PSEUDO_LEVEL))
+    """To base 2, by way of `np.log`, which NumPy vectorises on more processors than `np.log2`."""
+    return np.log(levels + np.float32(PSEUDO_LEVEL)) / math.log(2)

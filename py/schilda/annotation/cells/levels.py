@@ -1,12 +1,14 @@
 """How far each cluster expresses each gene that was measured, in terms that hold for any assay and depth."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from schilda.annotation.arrays import TINY
+from schilda.annotation.arrays import TINY, row_quantiles
 from schilda.annotation.cells.ambient import ambient_shares, pooled, stray_haemoglobin, without_ambient
 from schilda.annotation.cells.baseline import PSEUDO_LEVEL, Baseline, log_level
 from schilda.annotation.markers import Markers
@@ -31,6 +33,8 @@ BETWEEN_STUDIES = 0.5
 OF_HIGHEST = 0.4
 # The value of `Levels.panel`, at about 500 genes, from which that share is none.
 NO_BASELINE = 0.5
+# Clusters times genes that are worked on at a time, which fit the processor's cache.
+BATCH_AREA = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,8 +97,14 @@ class Levels:
 
     def places(self, genes: np.ndarray) -> np.ndarray:
         """Where these genes of the graph are among `genes`, or -1 for one that was not measured."""
-        places = np.minimum(np.searchsorted(self.genes, genes), len(self.genes) - 1)
-        return np.where(self.genes[places] == genes, places, -1)
+        return self._places.take(genes + 1, mode="clip")
+
+    @cached_property
+    def _places(self) -> np.ndarray:
+        """With a -1 at either end, for no gene and for those past the last."""
+        places = np.full(self.genes[-1] + 3, -1)
+        places[self.genes + 1] = np.arange(len(self.genes))
+        return places
 
     def measured(self, places: np.ndarray) -> np.ndarray:
         """`mean` at these places, before ambient RNA was taken off."""
@@ -115,42 +125,53 @@ def measure(markers: Markers, positions: np.ndarray, graph: Graph, baseline: Bas
     means = markers.expression.to_numpy()
     genes, columns = _distinct(positions, means)
     unit = min(len(positions), WHOLE) / WHOLE * SCALE_FACTOR / max(np.median(means.sum(axis=1)), TINY)
-    detection = markers.detection.to_numpy()[:, columns].astype(np.float32, copy=False)
-    measured = means[:, columns].astype(np.float32, copy=False) * np.float32(unit)
-    pool = pooled(measured, sizes)
-    ambient = ambient_shares(measured, pool)
-    mean = without_ambient(measured, pool, ambient)
-    mean[stray_haemoglobin(measured, unit * means.sum(axis=1), genes, graph.genes)] = 0
-    # Fewer molecules would have been seen in fewer cells.
-    cells = sizes[:, None] * (1 - (1 - np.minimum(detection, NEARLY_ALL)) ** (mean / (measured + TINY)))
-    mean *= np.clip((cells - STRAY_CELLS) / ENOUGH_CELLS, 0, 1)
-    best = np.maximum(np.quantile(cells, BEST_DETECTED, axis=1), LEAST_BEST * sizes).astype(np.float32)
-    detected = np.clip((cells - STRAY_CELLS) / (np.maximum(best, 1)[:, None] / 2), 0, 1)
-    del measured, cells  # Each is large with thousands of clusters.
-    present, logs = np.minimum(detected, -np.expm1(-mean / ONE_MOLECULE)), log_level(mean)
+    detection, mean = (
+        np.asfortranarray(each[:, columns], np.float32) for each in (markers.detection.to_numpy(), means)
+    )
+    mean *= np.float32(unit)
+    pool = pooled(mean, sizes)
+    ambient = ambient_shares(mean, pool)
+    stray = stray_haemoglobin(mean, unit * means.sum(axis=1), genes, graph.genes)
+    cells, present, raised, unusual, full = (np.empty_like(mean) for _ in range(5))
+
+    def take_off_ambient(at: slice) -> np.ndarray:
+        own = without_ambient(mean[:, at], pool[at], ambient) * ~stray[:, at]
+        # Fewer molecules would have been seen in fewer cells.
+        unseen = np.exp(np.log(1 - np.minimum(detection[:, at], NEARLY_ALL)) * own / (mean[:, at] + TINY))
+        cells[:, at] = sizes[:, None] * (1 - unseen)
+        mean[:, at] = own * np.clip((cells[:, at] - STRAY_CELLS) / ENOUGH_CELLS, 0, 1)
+        return pooled(log_level(mean[:, at]), sizes)
+
     usual, highest = baseline.logs(genes, graph.genes)
-    scale = _scale(pooled(logs, sizes), usual)
+    scale = _scale(np.concatenate(_by_genes(take_off_ambient, mean.shape)), usual)
+    best = np.maximum(row_quantiles(cells, BEST_DETECTED), np.maximum(LEAST_BEST * sizes, 1))[:, None]
     # A panel's levels depend on its probes and on which genes it has, so the baseline's highest fade out.
     trust = OF_HIGHEST * max(1 - _panel(len(positions)) / NO_BASELINE, 0) ** 2
-    ceiling = np.maximum(mean.max(axis=0), trust * scale * (np.exp2(highest) - PSEUDO_LEVEL))
-    low = np.sort(logs, axis=0)[round(LOW_CLUSTERS * (len(logs) - 1))].copy()
+    least_ceiling = trust * scale * (np.exp2(highest) - PSEUDO_LEVEL)
+
+    def judge(at: slice) -> None:
+        own, logs = mean[:, at], log_level(mean[:, at])
+        detected = np.clip((cells[:, at] - STRAY_CELLS) / (best / 2), 0, 1)
+        present[:, at] = np.minimum(detected, 1 - np.exp(-own / ONE_MOLECULE))
+        low = np.sort(logs, axis=0)[round(LOW_CLUSTERS * (len(logs) - 1))]
+        raised[:, at] = _excess(logs - low, detected)
+        unusual[:, at] = _excess(log_level(own / scale) - (usual[at] + BETWEEN_STUDIES), detected)
+        ceiling = np.maximum(own.max(axis=0), least_ceiling[at])
+        full[:, at] = np.sqrt(own / (ceiling + PSEUDO_LEVEL / 3)) * present[:, at]
+
+    _by_genes(judge, mean.shape)
     return Levels(
-        markers,
-        positions,
-        genes,
-        columns,
-        unit,
-        float(scale),
-        usual,
-        sizes,
-        ambient,
-        detection,
-        mean,
-        present,
-        raised=_excess(logs - low, detected),
-        unusual=_excess(log_level(mean / scale) - usual - BETWEEN_STUDIES, detected),
-        full=np.sqrt(mean / (ceiling + PSEUDO_LEVEL / 3)) * present,
-    )
+        markers, positions, genes, columns, unit, float(scale), usual, sizes, ambient,
+        detection, mean, present, raised, unusual, full,
+    )  # fmt: skip
+
+
+def _by_genes(work: Callable[[slice], Any], shape: tuple[int, ...]) -> list[Any]:
+    """`work(genes)` for each stretch of an array of clusters by genes, on all threads."""
+    from schilda.stats.compiled import in_parallel
+
+    step = max(BATCH_AREA // shape[0], 1)
+    return list(in_parallel(work, [slice(first, first + step) for first in range(0, shape[1], step)]))
 
 
 def _panel(genes: int) -> float:

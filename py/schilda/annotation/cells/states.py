@@ -4,12 +4,14 @@ Markers would miss a state that half the clusters share. The gene sets are model
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from schilda.annotation.cells.ambient import pooled
 from schilda.annotation.cells.baseline import log_level
 from schilda.annotation.cells.levels import LOW_CLUSTERS, NO_BASELINE, Levels
+from schilda.graph.genes import Genes
 from schilda.graph.knowledge import Graph
 from schilda.result.labels import LOW_QUALITY
 
@@ -62,8 +64,7 @@ def states_of(levels: Levels, species: str, graph: Graph) -> list[str]:
 
 
 def _shown(signs: Signs, levels: Levels, species: str, graph: Graph) -> np.ndarray:
-    human = graph.genes.resolve(signs.genes.split(), "human")
-    places = levels.places(graph.genes.in_species(human[human >= 0], species))
+    places = levels.places(_genes_of(signs, species, graph.genes))
     places = places[places >= 0]
     # Not less ambient RNA, which would take a state that half the cells share for contamination.
     logs = log_level(levels.measured(places) / levels.scale)
@@ -78,10 +79,16 @@ def _shown(signs: Signs, levels: Levels, species: str, graph: Graph) -> np.ndarr
     return on.sum(axis=1) >= max(SHARE_ON * len(places), LEAST_ON)
 
 
+@lru_cache(2 * len(SIGNS))
+def _genes_of(signs: Signs, species: str, genes: Genes) -> np.ndarray:
+    human = genes.resolve(signs.genes.split(), "human")
+    return genes.in_species(human[human >= 0], species)
+
+
 def _damaged(levels: Levels) -> np.ndarray:
     means = levels.markers.expression
     assert means is not None
-    mitochondrial = means.columns.str.upper().str.startswith("MT-")
+    mitochondrial = [at for at, name in enumerate(means.columns.tolist()) if name[:3].upper() == "MT-"]
     share = means.to_numpy()[:, mitochondrial].sum(axis=1) / np.maximum(means.to_numpy().sum(axis=1), 1)
     high = share >= max(MITOCHONDRIAL, 2 * levels.typical(share))
     return high & (levels.depths < levels.typical(levels.depths))

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from schilda.annotation.arrays import row_quantiles
 from schilda.annotation.copy_number.genome import Genome
 
 # No gene is trusted to better than a fifth of its level.
@@ -106,7 +107,7 @@ def compared(counts: np.ndarray, fitted: np.ndarray, scatter: np.ndarray) -> Log
 
 def _excess_scatter(ratios: LogRatios) -> np.ndarray:
     """Judged on the best counted genes, and changed by steps, since counting noise hides it in the rest."""
-    best = ratios.counting <= np.quantile(ratios.counting[:, ::8], BEST_COUNTED, axis=1, keepdims=True)
+    best = ratios.counting <= row_quantiles(ratios.counting[:, ::8], BEST_COUNTED)[:, None]
     # Sorting them all is faster than picking out the best, which the zeros then lie before.
     squares, count = np.sort(ratios.values**2 / ratios.variance * best), np.count_nonzero(best, axis=1)
     middle = squares.shape[1] - 1 - np.column_stack([(count - 1) // 2, count // 2])

@@ -41,6 +41,7 @@ def with_mixtures(scores: Scores, calls: list[Call]) -> list[Call]:
         graph,
         observed.options,
         scores.weights.cells.baseline,
+        like=scores.clusters,
     )
     rescored = score_candidates(apart, scores.weights, scores.shortlist.prior)
     named = calls_for(rescored, choose(rescored, rescored.belief))[-2 * len(splits) :]
