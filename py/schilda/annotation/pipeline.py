@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from functools import partial
 from typing import Any, NamedTuple
 
 from schilda.annotation.copy_number.calls import with_malignancy
@@ -15,7 +14,7 @@ from schilda.annotation.decide.look_alikes import with_look_alikes
 from schilda.annotation.decide.scores import Scores, score_candidates
 from schilda.annotation.decide.weights import Weights, fitted
 from schilda.annotation.explain.facts import Facts
-from schilda.annotation.explain.label_genes import distinguishing_genes
+from schilda.annotation.explain.label_genes import DistinguishingGenes
 from schilda.annotation.explain.supporting import supporting_genes
 from schilda.annotation.explain.table import result_table
 from schilda.annotation.markers import Markers
@@ -102,4 +101,4 @@ def result_of(decision: Decision) -> Result:
     table = result_table(scores, calls, supporting, markers.sizes)
     dry_run = DryRun(**record["estimate"]) if record and "estimate" in record else None
     result = Result(table, Facts(scores, calls, markers, supporting, malignancy), provenance, dry_run)
-    return labelled(result, graph.cell_types, partial(distinguishing_genes, markers, clusters, graph))
+    return labelled(result, graph.cell_types, DistinguishingGenes(markers, clusters, graph))

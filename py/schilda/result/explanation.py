@@ -62,9 +62,7 @@ class Explanation:
             "Missing": _genes(facts["missing"]),
             "Unexplained": _genes(facts["unexplained"]),
             "In general": facts["differs"],
-            "Pathways": "; ".join(
-                f"{each['name']} ({', '.join(each['genes'])})" for each in facts["pathways"]
-            ),
+            "Pathways": _pathways(facts["pathways"]),
             "AUCell": "; ".join(f"{each['name']} (z = {each['z']:.1f})" for each in facts["activity"]),
             "Co-expressed": ", ".join("/".join(pair) for pair in facts["coexpressed"]),
             "Lineages": _ranked(facts["lineages"]),
@@ -84,16 +82,28 @@ def two_places(probability: float) -> str:
 
 
 def _copy_number(found: dict[str, Any] | None) -> str:
-    if not found:
+    """In healthy tissue there is nothing to say. Results of early releases do not tell which it was."""
+    if not found or not found.get("in_tumour", True):
         return ""
     changes = "; ".join(f"{kind} of {', '.join(found[kind])}" for kind in ("gains", "losses") if found[kind])
     return (changes or "no clear gains or losses") + "; part of the normal reference" * found["is_reference"]
 
 
 def _genes(genes: Iterable[dict[str, Any]]) -> str:
-    return ", ".join(
-        each["gene"] if each["detected"] is None else f"{each['gene']} ({each['detected']:.0%} of cells)"
+    """Only the first share says what it is of."""
+    shown = (
+        each["gene"] if each["detected"] is None else f"{each['gene']} ({each['detected']:.0%})"
         for each in genes
+    )
+    return ", ".join(shown).replace("%)", "% of cells)", 1)
+
+
+def _pathways(pathways: list[dict[str, Any]]) -> str:
+    """Without those that add no gene to one before them, as nested pathways do."""
+    return "; ".join(
+        f"{each['name']} ({', '.join(each['genes'])})"
+        for at, each in enumerate(pathways)
+        if not any(set(each["genes"]) <= set(earlier["genes"]) for earlier in pathways[:at])
     )
 
 

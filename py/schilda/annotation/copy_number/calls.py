@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from schilda.annotation.arrays import TINY
+from schilda.annotation.candidates.tissue_prior import neoplastic
 from schilda.annotation.copy_number import priors
-from schilda.annotation.copy_number.malignancy import Malignancy
+from schilda.annotation.copy_number.malignancy import Malignancy, neoplastic_calls
 from schilda.annotation.decide.calls import Call, terms_of
 from schilda.annotation.decide.choice import calls_for, choose, status_of
 from schilda.annotation.decide.scores import Scores
@@ -19,10 +20,9 @@ ALLOWED_BY_MARKERS = 0.1
 
 def with_malignancy(scores: Scores, calls: list[Call], found: Malignancy) -> list[Call]:
     """Where cells were read, only their copy number makes a cluster malignant, whatever its markers say."""
-    ontology = scores.graph.cell_types
-    if MALIGNANT not in ontology.index:
+    if MALIGNANT not in scores.graph.cell_types.index:
         return calls
-    neoplastic = priors.are_neoplastic(terms_of(calls), ontology)
+    is_neoplastic = neoplastic_calls(scores.graph, calls)
     normal = _as_normal(scores, calls, found.malignant)
     revised = []
     for row, (call, probability) in enumerate(zip(calls, found.probability.tolist(), strict=True)):
@@ -30,7 +30,7 @@ def with_malignancy(scores: Scores, calls: list[Call], found: Malignancy) -> lis
             revised.append(call)
         elif found.malignant[row]:
             revised.append(_doubted(_malignant(scores, normal[row], probability), found.reasons[row]))
-        elif neoplastic[row] and scores.observed.cells is None and not found.judged[row]:
+        elif is_neoplastic[row] and scores.observed.cells is None and not found.judged[row]:
             revised.append(_doubted(replace(call, resembles=normal[row].term), found.reasons[row]))
         else:
             revised.append(_doubted(normal[row], found.reasons[row], 1 - probability))
@@ -44,35 +44,34 @@ def _as_normal(scores: Scores, calls: list[Call], malignant: np.ndarray) -> list
     neuronal genes still resembles glia.
     """
     ontology, site, terms = scores.graph.cell_types, scores.clusters.site, terms_of(calls)
-    normal = ~priors.are_neoplastic(scores.terms, ontology)
+    normal = ~neoplastic(scores.graph)[scores.terms]
     origins = normal & priors.are_under(scores.terms, site.origins, ontology)
     redirected = malignant & ~priors.could_be_origin(terms, site, ontology)
     redirected &= (scores.belief * origins).sum(axis=1) >= ALLOWED_BY_MARKERS
-    replaced = redirected | priors.are_neoplastic(terms, ontology)
+    replaced = redirected | neoplastic_calls(scores.graph, calls)
     if not replaced.any():
         return calls
     allowed = np.where(redirected[:, None], origins, normal)
     belief = scores.belief * allowed
     best = choose(scores, belief / np.maximum(belief.sum(axis=1, keepdims=True), TINY), allowed)
     return [
-        replace(other, states=call.states, reasoning=call.reasoning) if is_replaced else call
+        _in_place_of(call, other) if is_replaced else call
         for call, other, is_replaced in zip(calls, calls_for(scores, best), replaced, strict=True)
     ]
 
 
 def _malignant(scores: Scores, normal: Call, probability: float) -> Call:
     term, confidence = scores.graph.cell_types.index[MALIGNANT], min(probability, MOST_CONFIDENCE)
-    return Call(
-        status_of(confidence, False),
-        term,
-        int(scores.graph.lineage[term]),
-        confidence,
-        confidence,
-        resembles=normal.term,
-        states=normal.states,
-        decided_by=normal.decided_by,
-        reasoning=normal.reasoning,
+    lineage = int(scores.graph.lineage[term])
+    malignant = Call(
+        status_of(confidence, False), term, lineage, confidence, confidence, resembles=normal.term
     )
+    return replace(_in_place_of(normal, malignant), decided_by=normal.decided_by)
+
+
+def _in_place_of(call: Call, other: Call) -> Call:
+    """Another label, with the cluster's states and what the models said of it."""
+    return replace(other, states=call.states, reasoning=call.reasoning, disagreement=call.disagreement)
 
 
 def _doubted(call: Call, reason: str, kept: float = 1.0) -> Call:

@@ -28,6 +28,7 @@ def copy_number_facts(found: Malignancy, cluster: int) -> dict[str, Any] | None:
         "gains": np.array(genome.arms)[changed & (profile.arms > 0)].tolist(),
         "losses": np.array(genome.arms)[changed & (profile.arms < 0)].tolist(),
         "is_reference": cluster in found.copy_number.reference,
+        "in_tumour": found.in_tumour,
         "profile": _by_chromosome(_smoothed(profile, genome) / np.log(2), genome),
     }
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from schilda.annotation.candidates.tissue_prior import neoplastic
 from schilda.annotation.clusters import Clusters
 from schilda.annotation.copy_number import priors
 from schilda.annotation.copy_number.estimates import CopyNumber, estimate_copy_number
@@ -30,6 +31,7 @@ class Malignancy:
 
     judged: whether copy number was read, or the user said that it is normal.
     reasons: why it is possibly malignant, or "".
+    in_tumour: whether the sample is said to be a tumour, or any of its clusters may be malignant.
     """
 
     copy_number: CopyNumber | None
@@ -37,6 +39,7 @@ class Malignancy:
     malignant: np.ndarray
     judged: np.ndarray
     reasons: list[str]
+    in_tumour: bool
 
 
 def judge_malignancy(
@@ -58,7 +61,7 @@ def judge_malignancy(
     malignant = enough & (probability >= LIKELY)
 
     # A flat genome clears a cluster only beside a tumour that shows its changes.
-    cleared = named | (referenced & malignant.any() & ~priors.are_neoplastic(terms, ontology))
+    cleared = named | (referenced & malignant.any() & ~neoplastic_calls(graph, calls))
     probability = np.where(origin & ~cleared, np.maximum(probability, POSSIBLE), probability)
     # Without normal cells, a change may be the donor's or the experiment's.
     probability = np.where(referenced, probability, np.minimum(probability, LIKELY))
@@ -70,7 +73,13 @@ def judge_malignancy(
     }
     possible = (probability >= POSSIBLE) & ~(malignant & referenced)
     reasons = np.where(possible, np.select(list(doubts.values()), list(doubts), ""), "")
-    return Malignancy(found, probability, malignant, judged | named, reasons.tolist())
+    in_tumour = bool(site.tumour or options.normal or (probability >= POSSIBLE).any())
+    return Malignancy(found, probability, malignant, judged | named, reasons.tolist(), in_tumour)
+
+
+def neoplastic_calls(graph: Graph, calls: list[Call]) -> np.ndarray:
+    terms = terms_of(calls)
+    return neoplastic(graph)[terms] & (terms >= 0)
 
 
 def _evidence(found: CopyNumber | None, clusters: int, tumour_named: bool) -> tuple[np.ndarray, ...]:

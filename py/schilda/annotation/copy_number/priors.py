@@ -43,10 +43,6 @@ def are_under(terms: np.ndarray, ids: Iterable[str], ontology: Ontology) -> np.n
     return np.isin(terms, ontology.below[roots].indices)
 
 
-def are_neoplastic(terms: np.ndarray, ontology: Ontology) -> np.ndarray:
-    return are_under(terms, [NEOPLASTIC], ontology)
-
-
 def could_be_origin(terms: np.ndarray, site: Site, ontology: Ontology) -> np.ndarray:
     """Whether the named tumour could arise from each type. An "epithelial cell" could be a ductal one."""
     if not site.tumour:

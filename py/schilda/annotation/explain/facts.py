@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cache, cached_property
+from itertools import islice
 
 import numpy as np
 
 from schilda.annotation.copy_number.facts import copy_number_facts
 from schilda.annotation.copy_number.malignancy import Malignancy
-from schilda.annotation.decide.calls import Call
+from schilda.annotation.decide.calls import Call, terms_of
 from schilda.annotation.decide.scores import Scores
 from schilda.annotation.explain.table import WORTH_SHOWING
 from schilda.annotation.explain.type_facts import Fact, TypeFacts, without
@@ -62,26 +63,23 @@ class Facts(Mapping[str, Fact]):
         call, types, clusters = self._calls[cluster], self._types, self._clusters
         markers, none = clusters.genes_of(cluster), np.empty(0, int)
         term = _explained_term(call)
-        supporting = self._supporting[cluster]
-        second = types.of_second(cluster, term, call.second)
+        supporting, second = self._supporting[cluster], self._seconds[cluster]
+        explained = [supporting, second, none if term is None else types.supporting(cluster, term)]
+        if clusters.states[cluster]:
+            explained.append(markers[clusters.weights[cluster, : len(markers)] < 1])
         genes = {
             "canonical": self._canonical[cluster],
             "supporting": supporting,
             "second_supporting": second,
             "against": none if term is None else types.against(cluster, term),
-            "missing": none if term is None else types.missing(cluster, term),
-            "unexplained": without(
-                markers[:10],
-                np.concatenate(
-                    [supporting, second, none if term is None else types.supporting(cluster, term)]
-                ),
-            ),
+            "missing": none if term is None else without(types.missing(cluster, term), supporting),
+            "unexplained": without(markers[:10], np.concatenate(explained)),
         }
         ontology = self._graph.cell_types
         path = [] if call.term is None else self._path(call.term, through=self._graph.lineage[call.term])
         return {
             "markers": self._clusters.shown(markers, self._graph),
-            **{kind: self._genes(cluster, found) for kind, found in genes.items()},
+            **self._genes(cluster, genes),
             "unresolved": clusters.unresolved[cluster],
             "path": [self._term(step) for step in path],
             "differs": "" if term is None else self._graph.differences.get(ontology.ids[term]) or "",
@@ -118,19 +116,40 @@ class Facts(Mapping[str, Fact]):
         detection, expression = self._levels
         if self._scores.observed.cells is None or detection is None or expression is None:
             return {}
-        spellings = {gene: name for gene, name in self._clusters.spellings.items() if gene >= 0}
-        shown = self._clusters.shown(np.array(list(spellings), int), self._graph)
+        clusters, graph = self._clusters, self._graph
         deciding = {
-            name: plotted_genes(self._clusters.shown(self._canonical[row], self._graph), self._deciding(row))
+            name: plotted_genes(clusters.shown(self._canonical[row], graph), self._deciding(row))
             for name, row in self._rows.items()
         }
-        return stored_levels(
-            deciding, dict(zip(shown, spellings.values(), strict=True)), detection, expression
+        wanted = np.unique(
+            np.concatenate(
+                [
+                    *self._canonical,
+                    *self._supporting,
+                    *self._seconds,
+                    clusters.genes[:, :GENES_PER_CLUSTER].ravel(),
+                ]
+            )
         )
+        wanted = wanted[wanted >= 0]
+        columns = dict(
+            zip(
+                clusters.shown(wanted, graph),
+                map(clusters.spellings.__getitem__, wanted.tolist()),
+                strict=True,
+            )
+        )
+        return stored_levels(deciding, columns, detection, expression)
+
+    @cached_property
+    def _seconds(self) -> list[np.ndarray]:
+        return [
+            self._types.of_second(row, _explained_term(call), call.second)
+            for row, call in enumerate(self._calls)
+        ]
 
     def _deciding(self, cluster: int) -> list[str]:
-        clusters, call = self._clusters, self._calls[cluster]
-        others = self._types.of_second(cluster, call.term, call.second)
+        clusters, others = self._clusters, self._seconds[cluster]
         leading = clusters.shown(clusters.genes_of(cluster)[:GENES_PER_CLUSTER], self._graph)
         return deciding_genes(
             clusters.shown(self._supporting[cluster], self._graph),
@@ -138,42 +157,46 @@ class Facts(Mapping[str, Fact]):
             leading,
         )
 
-    def _genes(self, cluster: int, genes: np.ndarray) -> list[Fact]:
-        if not len(genes):
-            return []
+    def _genes(self, cluster: int, kinds: dict[str, np.ndarray]) -> dict[str, list[Fact]]:
+        genes = np.concatenate(list(kinds.values()))
         shares = self._types.detected(cluster, genes).astype(float).round(3).tolist()
-        return [
+        facts = (
             {"gene": symbol, "detected": share if share == share else None}
             for symbol, share in zip(self._clusters.shown(genes, self._graph), shares, strict=True)
-        ]
+        )
+        return {kind: list(islice(facts, len(found))) for kind, found in kinds.items()}
 
     def _rivals(self, cluster: int, term: int | None) -> Fact:
-        scores = self._scores
         if term is None:
             return {"lineages": [], "runners_up": [], "probability": None}
-        belief, terms = scores.belief[cluster], scores.terms[cluster]
-        lineages, place = np.unique(scores.lineages[cluster], return_inverse=True)
-        ontology = self._graph.cell_types
-        others = self._likeliest(terms[terms != term], belief[terms != term], 4)
+        terms, belief, lineages, related = (each[cluster].tolist() for each in self._candidates)
+        by_lineage: dict[int, float] = dict.fromkeys(sorted(lineages), 0)
+        for lineage, probability in zip(lineages, belief, strict=True):
+            by_lineage[lineage] += probability
+        by_term = dict(zip(terms, belief, strict=True))
+        own = by_term.pop(term, 0.0)
+        others = self._likeliest(by_term, 4)
         # Broader and narrower terms can crowd out the table's runner-up, which contradicts the label.
-        is_rival = ~np.isin(terms, [*ontology.ancestors(term), *ontology.descendants(term)])
-        others += [
-            each for each in self._likeliest(terms[is_rival], belief[is_rival], 1) if each not in others
-        ]
+        rivals = {
+            each: by_term[each] for each, is_related in zip(terms, related, strict=True) if not is_related
+        }
         return {
-            "lineages": self._likeliest(
-                lineages, np.bincount(place, belief), scores.observed.options.n_candidates
-            ),
-            "runners_up": others,
-            "probability": round(float(belief[terms == term].sum()), 3),
+            "lineages": self._likeliest(by_lineage, self._scores.observed.options.n_candidates),
+            "runners_up": others + [each for each in self._likeliest(rivals, 1) if each not in others],
+            "probability": round(own, 3),
         }
 
-    def _likeliest(self, terms: np.ndarray, probabilities: np.ndarray, most: int) -> list[Fact]:
-        order = np.argsort(-probabilities, kind="stable")[:most]
+    @cached_property
+    def _candidates(self) -> tuple[np.ndarray, ...]:
+        """Clusters by candidates: the terms, their probabilities and lineages, and whether they fit the label."""
+        scores, terms = self._scores, terms_of(self._calls)
+        return scores.terms, scores.belief, scores.lineages, scores.is_under(terms) | scores.is_over(terms)
+
+    def _likeliest(self, probabilities: dict[int, float], most: int) -> list[Fact]:
+        shown = [term for term, probability in probabilities.items() if probability >= WORTH_SHOWING]
         return [
-            self._term(terms[at]) | {"probability": round(float(probabilities[at]), 3)}
-            for at in order
-            if probabilities[at] >= WORTH_SHOWING
+            self._term(term) | {"probability": round(probabilities[term], 3)}
+            for term in sorted(shown, key=probabilities.__getitem__, reverse=True)[:most]
         ]
 
     def _term(self, term: int) -> Fact:

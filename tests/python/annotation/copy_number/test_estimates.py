@@ -103,3 +103,11 @@ def test_effective_counts_are_the_counts_whatever_the_scale():
     found = effective_counts(37 * counts.mean(axis=0), (counts > 0).mean(axis=0), 200)
     common = counts.sum(axis=0) > 20
     assert found[common] == pytest.approx(counts.sum(axis=0)[common], rel=0.12)
+
+
+def test_a_clusters_estimate_does_not_depend_on_those_fitted_with_it(monkeypatch):
+    together = estimated(carcinoma())[1]
+    monkeypatch.setattr("schilda.annotation.copy_number.estimates.BATCH", 1)
+    for name, alone in estimated(carcinoma())[1].items():
+        assert alone.profile.bins == pytest.approx(together[name].profile.bins, abs=1e-3)
+        assert alone.log_odds == pytest.approx(together[name].log_odds, abs=0.01)

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -7,6 +8,10 @@ from typer.testing import CliRunner
 
 import schilda
 from schilda.annotation.copy_number import priors
+from schilda.annotation.copy_number.calls import with_malignancy
+from schilda.annotation.options import Options
+from schilda.annotation.pipeline import call_clusters
+from schilda.io.inputs import as_cells
 from tests.python.support.tumour_samples import (
     ACINAR,
     DUCTAL,
@@ -158,3 +163,18 @@ def test_a_sample_that_holds_most_cells_says_nothing():
     added = priors.by_sample(np.array([[100, 0, 0], [300, 20, 20], [0, 50, 0]]))
     assert np.sign(added).tolist() == [0, -1, 1]
     assert not priors.by_sample(np.array([[100, 0], [0, 100]])).any()
+
+
+def test_healthy_tissue_is_explained_without_copy_number():
+    result = annotate(healthy(), "pancreas")
+    assert result.evidence[DUCTAL]["copy_number"]["profile"]
+    assert "Copy number" not in repr(result.explain(DUCTAL))
+
+
+def test_a_malignant_cluster_keeps_what_the_models_disagreed_on():
+    markers = as_cells(carcinoma(), groupby="cell_type").markers()
+    decision = call_clusters(markers, schilda.load_graph(), Options(tissue="pancreatic cancer"))
+    said = [replace(call, disagreement="b: acinar cell") for call in decision.calls]
+    revised = with_malignancy(decision.scores, said, decision.malignancy)
+    assert decision.malignancy.malignant.any()
+    assert {call.disagreement for call in revised} == {"b: acinar cell"}
