@@ -106,8 +106,7 @@ FEATURES = (
     ),
     Feature(
         "classifier", "two_samples", 400, "cells",
-        "classifier train cells.h5ad --label label -o {out}/model.npz;"
-        "classifier predict {out}/model.npz query.h5ad -o {out}/labels.parquet",
+        "classifier predict cells.h5ad query.h5ad --label label -o {out}/labels.parquet",
         (Tool("singler", "peers.singler"),), SHAPES[1:],
     ),
     Feature(

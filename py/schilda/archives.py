@@ -39,7 +39,7 @@ class Format:
     def write(
         self, file: Path | IO[bytes], facts: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
     ) -> None:
-        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             archive.writestr(
                 "manifest.json", json.dumps({"format": self.name, "format_version": self.version, **facts})
             )

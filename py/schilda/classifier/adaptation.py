@@ -13,7 +13,7 @@ from scipy import sparse
 
 from schilda.classifier.discriminant import VARIANCE_FLOOR, Discriminant, log_likelihoods, usual_gain
 from schilda.classifier.models import Query, Training
-from schilda.classifier.sums import group_moments
+from schilda.classifier.sums import gene_moments, group_moments
 
 Odds = Callable[[sparse.csr_array], np.ndarray]
 
@@ -39,14 +39,15 @@ def adapted_odds(model: Discriminant, query: Query, temperature: float) -> tuple
     labels = _common(odds(sample) + model.log_prior)
     means, variances = group_moments(sample, labels, count)
     induced = query.state_genes & (means.max(axis=0) > model.profiles.max(axis=0) + INDUCED)
-    if (measured & ~induced)[model.markers].any():
+    if (measured & ~induced)[model.markers].any() and induced[model.markers].any():
         measured = measured & ~induced
+        odds = _odds(model, sample, measured, temperature)
     sizes = np.bincount(labels[labels >= 0], minlength=count)
     if np.count_nonzero(sizes) < LEAST_TYPES:
-        return _odds(model, sample, measured, temperature), 0.0
+        return odds, 0.0
     shift = _shift(model, means, variances, sizes, measured)
     if not shift:
-        return _odds(model, sample, measured, temperature), shift
+        return odds, shift
     genes = model.markers[measured[model.markers]]
     sample = sample[:, genes]
     first = _without_batch(_cut(model, genes), sample, temperature, shift)
@@ -63,7 +64,7 @@ def _odds(model: Discriminant, sample: sparse.csr_array, measured: np.ndarray, t
 def _on_measured_genes(model: Discriminant, query: Query) -> Discriminant:
     """The reference's mean levels of all shared genes, with independent noise of the query's size."""
     genes = np.flatnonzero(query.measured)
-    _, (variance,) = group_moments(query.sample, np.zeros(query.sample.shape[0], int), 1)
+    _, variance = gene_moments(query.sample)
     spread = np.sqrt(
         (variance[genes] + model.profiles[model.seen][:, genes].var(axis=0)) / 2 + VARIANCE_FLOOR
     )

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from schilda.classifier.sums import gene_sums, with_values
+from schilda.classifier.sums import gene_moments, with_values
 from schilda.graph.genes import Genes
 from schilda.stats.blocks import map_cell_blocks
+from schilda.stats.compiled import kernel
 from schilda.stats.expression import SCALE_FACTOR, Expression
 
 SPECIES_SAMPLE = 1000
@@ -84,11 +85,20 @@ class Normaliser:
         cells = with_values(cells, levels)
         if self.mapping is not None:
             cells = cells @ self.mapping
-        depths = cells @ np.ones(cells.shape[1], np.float32)
-        cells.data *= np.repeat(self.total / np.where(depths > 0, depths, 1), np.diff(cells.indptr))
-        cells.data += 1
+        _scale_and_add_one(cells.data, cells.indptr, self.total)
         np.log(cells.data, out=cells.data)  # Several times as fast as log1p, and as exact at this scale.
         return cells
+
+
+@kernel
+def _scale_and_add_one(levels: np.ndarray, starts: np.ndarray, total: float) -> None:
+    for cell in range(len(starts) - 1):
+        own, depth = levels[starts[cell] : starts[cell + 1]], 0.0
+        for level in own:
+            depth += level
+        factor = np.float32(total / depth if depth > 0 else 1)
+        for at in range(len(own)):
+            own[at] = own[at] * factor + np.float32(1)
 
 
 def _unlog(levels: np.ndarray) -> np.ndarray:
@@ -101,10 +111,13 @@ def _unlog(levels: np.ndarray) -> np.ndarray:
 
 def normalised(expression: Expression) -> sparse.csr_array:
     """All the cells, in memory, as models take them."""
-    return sparse.vstack(list(map_cell_blocks(Normaliser.of(expression), expression, "Reading cells")), "csr")
+    blocks = list(map_cell_blocks(Normaliser.of(expression), expression, "Reading cells"))
+    return blocks[0] if len(blocks) == 1 else sparse.vstack(blocks, "csr")
 
 
 def gene_shares(values: sparse.csr_array) -> np.ndarray:
     """Each gene's part of all the normalised counts."""
-    sums = gene_sums(values, _unlog)
-    return (sums / sums.sum()).astype(np.float32)
+    counts = np.exp(values.data)
+    counts -= 1
+    means, _ = gene_moments(with_values(values, counts))
+    return means / means.sum()

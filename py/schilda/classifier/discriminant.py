@@ -56,7 +56,7 @@ class Discriminant:
         cells = some_of_each(labels, FACTOR_CELLS, training.seed)
         types = labels[cells]
         weights = np.sqrt(say[types] * len(cells) / np.bincount(types)[types], dtype=np.float32)
-        residuals = dense_columns(values, cells, markers)
+        residuals = dense_columns(values, markers, cells)
         residuals -= means.take(markers, axis=1)[types]
         residuals /= spread
         residuals *= weights[:, None]
@@ -81,8 +81,8 @@ class Discriminant:
         inner = np.eye(factors.shape[1]) + factors.T @ factors
         weights = centres - centres @ factors @ np.linalg.solve(inner, factors.T)
         offsets, lengths = weights @ middle, np.maximum((weights * centres).sum(axis=1), 0)
-        genes, slopes = self.markers[kept], np.ascontiguousarray((weights / self.spread[kept]).T)
-        return lambda cells: cells[:, genes] @ slopes - offsets, lengths
+        genes, slopes = self.markers[kept], (weights / self.spread[kept]).T
+        return lambda cells: dense_columns(cells, genes) @ slopes - offsets, lengths
 
 
 def log_likelihoods(products: np.ndarray, lengths: np.ndarray) -> np.ndarray:

@@ -17,6 +17,7 @@ from schilda.classifier.novelty import novelty_scorer
 from schilda.classifier.sums import with_values
 from schilda.errors import InputError, arg, listed
 from schilda.stats.blas import one_blas_thread
+from schilda.stats.compiled import in_parallel
 from schilda.stats.expression import SCALE_FACTOR
 
 CALIBRATION_CELLS = 6000
@@ -59,8 +60,8 @@ class Linear:
             )
         scale = min(values.shape[1] / SCALE_FACTOR, 1)
         values = _rescaled(values, scale)
-        temperature, share = cls._held_out_settings(values, labels, training)
-        model = cls._solved(values, labels, training)
+        steps: Any = cls._held_out_settings, cls._solved
+        (temperature, share), model = in_parallel(lambda step: step(values, labels, training), steps)
         return replace(model, temperature=temperature, scale=scale, logistic_share=share)
 
     @classmethod

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from schilda.classifier.components import leading_components
-from schilda.classifier.sums import dense_columns, group_moments
+from schilda.classifier.sums import dense_columns, gene_moments, median
 
 VARIABLE_GENES = 1000
 COMPONENTS = 25
@@ -29,10 +29,10 @@ class Embedding:
 
     @classmethod
     def of(cls, sample: sparse.csr_array) -> Self:
-        (mean,), (variance,) = group_moments(sample, np.zeros(sample.shape[0], int), 1)
+        mean, variance = gene_moments(sample)
         genes = np.sort(np.argsort(_trend(mean, variance) - variance, kind="stable")[:VARIABLE_GENES])
         spread = np.sqrt(variance[genes] + VARIANCE_FLOOR)
-        scaled = dense_columns(sample, np.arange(sample.shape[0]), genes)
+        scaled = dense_columns(sample, genes)
         scaled -= mean[genes]
         scaled /= spread
         axes, _ = leading_components(scaled, COMPONENTS)
@@ -40,14 +40,14 @@ class Embedding:
         return cls(genes, axes, mean[genes] @ axes)
 
     def __call__(self, cells: sparse.csr_array) -> np.ndarray:
-        places = cells[:, self.genes] @ self.axes - self.centre
+        places = dense_columns(cells, self.genes) @ self.axes - self.centre
         return places / np.maximum(np.linalg.norm(places, axis=1, keepdims=True), 1e-6)
 
 
 def _trend(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
     """The variance that is usual at each gene's level."""
     bins = np.array_split(np.argsort(mean, kind="stable"), min(TREND_BINS, len(mean)))
-    levels, usual = np.array([(mean[each[len(each) // 2]], np.median(variance[each])) for each in bins]).T
+    levels, usual = np.array([(mean[each[len(each) // 2]], median(variance[each])) for each in bins]).T
     return np.interp(mean, levels, usual)
 
 

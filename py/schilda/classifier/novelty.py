@@ -15,7 +15,7 @@ from scipy.special import expit
 
 from schilda.classifier.models import Query
 from schilda.classifier.neighbours import NEIGHBOURS, Embedding, neighbourhoods
-from schilda.classifier.sums import pooled_means
+from schilda.classifier.sums import median, pooled_means
 
 # Levels and gaps are in mean log(1 + counts per 10,000).
 LEAST_LEVEL = 0.8
@@ -116,7 +116,7 @@ def _batch_effect(residuals: np.ndarray, own: int) -> np.ndarray:
     """What the query's other types share. A type's own residual would explain itself away."""
     others = residuals.copy()
     others[own] = 0
-    return np.median(others, axis=0)
+    return median(others)
 
 
 def _largest(higher: np.ndarray, lower: np.ndarray) -> np.ndarray:

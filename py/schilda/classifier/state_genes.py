@@ -4,10 +4,11 @@ The lists are model-labelled. They are far wider than those that name a cluster'
 that a stimulus raises could pass for a new type's marker. Older symbols and mouse genes are included.
 """
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from schilda.classifier.alignment import species_of
 from schilda.graph.genes import Genes, is_ensembl
@@ -30,7 +31,7 @@ HYPOXIA = r"LDHA ENO1 PGK1 GAPDH TPI1 ALDOA PKM2? MIF BNIP3L? NDRG1 SLC2A[13] VE
 # Of the protocol, the donor's sex and the counting of reads.
 TECHNICAL = r"""RP([LS]\d+[ALXY]{0,2}\d?|LP\d|SA)(P\d+|-.+|RT)? EEF1A1 TPT1 MT-.+ MTRNR2L\d+ MALAT1 NEAT1 XIST
     GM42418 AY036118 RN45S LARS2 ERCC-.+"""
-_ANY = re.compile("|".join(f"{INTERFERON} {INFLAMMATION} {CULTURE} {STRESS} {HYPOXIA} {TECHNICAL}".split()))
+_ANY = "|".join(f"{INTERFERON} {INFLAMMATION} {CULTURE} {STRESS} {HYPOXIA} {TECHNICAL}".split())
 
 
 def follows_state(names: Sequence[str], genes: Genes) -> np.ndarray:
@@ -39,4 +40,5 @@ def follows_state(names: Sequence[str], genes: Genes) -> np.ndarray:
     if is_ensembl(names[len(names) // 2]) or names[len(names) // 2].isdigit():
         known = genes.resolve(names, species_of(names, genes))
         symbols[known >= 0] = genes.symbols(known[known >= 0])
-    return np.array([_ANY.fullmatch(symbol.upper()) is not None for symbol in symbols])
+    matches = pc.match_substring_regex(pc.ascii_upper(pa.array(symbols)), f"^({_ANY})$")
+    return matches.to_numpy(zero_copy_only=False)

@@ -1,14 +1,13 @@
 """Sums and columns of sparse cells, taken a few cells at a time and on several threads."""
 
-from collections.abc import Callable, Iterator, Sequence
-
 import numpy as np
 from scipy import sparse
 
-from schilda.stats.compiled import in_parallel
+from schilda.stats.compiled import in_parallel, kernel
 
-# Few enough to stay in the processor's cache, and to be added up in single precision.
-CELLS_AT_ONCE = 256
+# Enough to be worth a thread.
+CELLS_AT_ONCE = 1000
+SPARE_PLACES = 64
 
 
 def with_values(cells: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
@@ -16,71 +15,89 @@ def with_values(cells: sparse.csr_array, values: np.ndarray) -> sparse.csr_array
     return sparse.csr_array((values, cells.indices, cells.indptr), cells.shape)
 
 
-def gene_sums(values: sparse.csr_array, turn: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-    """Each gene's sum, of its stored values as `turn` makes them. `turn` is given a copy."""
-    parts = _parts(np.arange(values.shape[0]))
-    sums = _map_parts(lambda cells: _added(cells, turn(cells.data)), values, parts)
-    return sum(sums, np.zeros(values.shape[1]))
-
-
 def group_moments(values: sparse.csr_array, labels: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Each group's mean and variance of each gene. A label of -1 leaves a cell out."""
+    means, variances = np.zeros((2, count, values.shape[1]), np.float32)
 
-    def powers(cells: sparse.csr_array) -> np.ndarray:
-        return np.array([_added(cells, cells.data), _added(cells, cells.data**2)])
+    def fill(group: int) -> None:
+        _moments(*_arrays(values), np.flatnonzero(labels == group), means[group], variances[group])
 
-    sizes = np.bincount(labels[labels >= 0], minlength=count)
-    parts = [part for group in np.flatnonzero(sizes) for part in _parts(np.flatnonzero(labels == group))]
-    sums = np.zeros((2, count, values.shape[1]))
-    for part, found in zip(parts, _map_parts(powers, values, parts), strict=True):
-        sums[:, labels[part[0]]] += found
-    means, squares = sums / np.maximum(sizes, 1)[:, None]
-    return means.astype(np.float32), np.maximum(squares - means**2, 0).astype(np.float32)
+    list(in_parallel(fill, np.unique(labels[labels >= 0]).tolist()))
+    return means, variances
+
+
+def gene_moments(values: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """Each gene's mean and variance in all the cells."""
+    (mean,), (variance,) = group_moments(values, np.zeros(values.shape[0], int), 1)
+    return mean, variance
+
+
+def median(rows: np.ndarray) -> np.ndarray:
+    """`np.median(rows, axis=0)`. For few rows, sorting is several times as fast."""
+    ordered = np.sort(rows, axis=0)
+    return (ordered[(len(rows) - 1) // 2] + ordered[len(rows) // 2]) / 2
 
 
 def pooled_means(values: sparse.csr_array, members: np.ndarray) -> np.ndarray:
     """The mean of the cells in each row of `members`."""
-    size = members.shape[1]
-
-    def means(cells: sparse.csr_array) -> np.ndarray:
-        # A pool's cells are joined into one row, whose repeated genes SciPy adds up.
-        joined = cells.data, cells.indices, cells.indptr[::size]
-        return sparse.csr_array(joined, (cells.shape[0] // size, cells.shape[1])).toarray() / size
-
-    return _stacked(means, values, members, values.shape[1])
+    return _pooled(values, members, np.arange(values.shape[1]))
 
 
-def dense_columns(values: sparse.csr_array, rows: np.ndarray, genes: np.ndarray) -> np.ndarray:
-    """`values[rows][:, genes].toarray()`, for genes that do not repeat. All others fall into a spare column."""
-    places = np.full(values.shape[1], len(genes), values.indices.dtype)
+def dense_columns(values: sparse.csr_array, genes: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
+    """`values[rows][:, genes].toarray()`, for genes that do not repeat. The default is all rows."""
+    return _pooled(values, (np.arange(values.shape[0]) if rows is None else rows)[:, None], genes)
+
+
+def _pooled(values: sparse.csr_array, members: np.ndarray, genes: np.ndarray) -> np.ndarray:
+    # The other genes fall into spare places, which is faster than a test, and into several, so that none waits.
+    places = len(genes) + np.arange(values.shape[1], dtype=np.uint32) % SPARE_PLACES
     places[genes] = np.arange(len(genes))
-
-    def columns(cells: sparse.csr_array) -> np.ndarray:
-        moved = cells.data, places.take(cells.indices), cells.indptr
-        return sparse.csr_array(moved, (cells.shape[0], len(genes) + 1)).toarray()[:, :-1]
-
-    return _stacked(columns, values, rows, len(genes))
-
-
-def _added(cells: sparse.csr_array, values: np.ndarray) -> np.ndarray:
-    return np.ones(cells.shape[0], np.float32) @ with_values(cells, values)
+    members, means = np.ascontiguousarray(members, np.intp), np.empty((len(members), len(genes)), np.float32)
+    step = max(CELLS_AT_ONCE // members.shape[1], 1)
+    parts = [slice(start, start + step) for start in range(0, len(members), step)]
+    list(in_parallel(lambda part: _means(*_arrays(values), places, members[part], means[part]), parts))
+    return means
 
 
-def _stacked(
-    work: Callable[[sparse.csr_array], np.ndarray], values: sparse.csr_array, rows: np.ndarray, width: int
-) -> np.ndarray:
-    stack, start = np.empty((len(rows), width), values.dtype), 0
-    for found in _map_parts(work, values, _parts(rows)):
-        stack[start : start + len(found)] = found
-        start += len(found)
-    return stack
+def _arrays(values: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Unsigned, so that the kernels need not look for indices that count from the end."""
+    return values.data, values.indices.view(f"u{values.indices.itemsize}"), values.indptr.astype(np.uintp)
 
 
-def _parts(rows: np.ndarray) -> list[np.ndarray]:
-    return np.array_split(rows, rows.size // CELLS_AT_ONCE + 1)
+@kernel
+def _moments(
+    data: np.ndarray,
+    genes: np.ndarray,
+    starts: np.ndarray,
+    rows: np.ndarray,
+    mean: np.ndarray,
+    variance: np.ndarray,
+) -> None:
+    sums = np.zeros((len(mean), 2))
+    for row in rows:
+        for at in range(starts[row], starts[row + 1]):
+            value = np.float64(data[at])
+            sums[genes[at], 0] += value
+            sums[genes[at], 1] += value * value
+    for gene in range(len(mean)):
+        level = sums[gene, 0] / len(rows)
+        mean[gene], variance[gene] = level, max(sums[gene, 1] / len(rows) - level * level, 0.0)
 
 
-def _map_parts(
-    work: Callable[[sparse.csr_array], np.ndarray], values: sparse.csr_array, parts: Sequence[np.ndarray]
-) -> Iterator[np.ndarray]:
-    return in_parallel(lambda rows: work(values[rows.ravel()]), parts)
+@kernel
+def _means(
+    data: np.ndarray,
+    genes: np.ndarray,
+    starts: np.ndarray,
+    places: np.ndarray,
+    members: np.ndarray,
+    means: np.ndarray,
+) -> None:
+    size = np.float32(members.shape[1])
+    for pool in range(len(members)):
+        sums = np.zeros(means.shape[1] + SPARE_PLACES, np.float32)
+        for row in members[pool]:
+            for at in range(starts[row], starts[row + 1]):
+                sums[places[genes[at]]] += data[at]
+        for place in range(means.shape[1]):
+            means[pool, place] = sums[place] / size

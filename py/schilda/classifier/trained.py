@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,10 +10,11 @@ import numpy as np
 from scipy import sparse
 
 from schilda.classifier.alignment import Normaliser, differ_in_species, gene_shares, match_genes, normalised
-from schilda.classifier.models import NOVEL_ABOVE, Model, Query, Scores, Training, model_class
+from schilda.classifier.models import DEFAULT_MODEL, NOVEL_ABOVE, Model, Query, Scores, Training, model_class
 from schilda.classifier.state_genes import follows_state
 from schilda.errors import InputError, listed
 from schilda.graph.genes import Genes
+from schilda.stats.blas import one_blas_thread
 from schilda.stats.blocks import by_cell, map_cell_blocks
 from schilda.stats.expression import Expression
 from schilda.stats.stored import canonical, evenly_spaced
@@ -52,11 +54,13 @@ class Trained:
         """Label the cells block by block. `clusters` holds each cell's number, or -1."""
         codes = np.full(expression.matrix.shape[0], -1) if clusters is None else clusters
         count = codes.max(initial=-1) + 1
-        with by_cell(expression) as turned:
+        # The blocks have a thread each. PyTorch, which may share this BLAS, spreads its own work.
+        limit = one_blas_thread if self.provenance["model"] == DEFAULT_MODEL else nullcontext
+        with by_cell(expression) as turned, limit():
             score = self.scorer(turned, known)
 
             def call_block(block: sparse.csr_array, cells: slice) -> Calls:
-                probabilities, novelty = score(block)
+                probabilities, novelty = score(block, cells)
                 sums = np.zeros((count + 1, len(self.types)))
                 np.add.at(sums, codes[cells], probabilities)
                 return Calls(probabilities.argmax(axis=1), probabilities.max(axis=1), novelty, sums[:-1])
@@ -65,8 +69,8 @@ class Trained:
         best, confidence, novelty = map(np.concatenate, per_cell)
         return Calls(best, confidence, novelty, np.sum(sums, axis=0))
 
-    def scorer(self, expression: Expression, known: Genes) -> Callable[[sparse.csr_array], Scores]:
-        """A function that scores blocks of the expression's stored values."""
+    def scorer(self, expression: Expression, known: Genes) -> Callable[[sparse.csr_array, slice], Scores]:
+        """A function that scores a block of the expression's stored values, given the cells that it holds."""
         places = match_genes(expression.genes, self.genes, known)
         measured = np.isin(np.arange(len(self.genes)), places)
         self._check_overlap(int(measured.sum()), expression.genes)
@@ -80,8 +84,8 @@ class Trained:
         score = self.model.scorer(Query(self._read(sample), measured[read], state_genes[read], other_species))
         enough = np.clip(self.provenance["genes_per_cell"] * measured.mean() / 4, 1, ENOUGH_DETECTED)
 
-        def score_block(block: sparse.csr_array) -> Scores:
-            cells = normalise(block)
+        def score_block(block: sparse.csr_array, held: slice) -> Scores:
+            cells = sample[held] if len(rows) == expression.matrix.shape[0] else normalise(block)
             probabilities, novelty = score(self._read(cells))
             trust = np.minimum(np.diff(cells.indptr) / enough, _trust_left(probabilities, novelty))[:, None]
             return Scores(trust * probabilities + (1 - trust) / len(self.types), novelty)

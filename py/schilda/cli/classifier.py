@@ -6,6 +6,7 @@ import typer
 import schilda
 from schilda.cli.options import ClassifierOptions, GraphAddress, Layer, Overwrite, given, typed_pairs
 from schilda.cli.terminal import print_summary
+from schilda.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,13 +46,21 @@ def train(
 
 @app.command()
 def predict(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="What `classifier train` wrote.")],
+    model: Annotated[
+        Path,
+        typer.Argument(
+            metavar="MODEL", help="What `classifier train` wrote, or with --label, labelled cells."
+        ),
+    ],
     source: Annotated[Path, typer.Argument(metavar="INPUT", help="The cells to label.")],
     output: Annotated[
         Path | None,
         typer.Option(
             "--output", "-o", help="A row for each cell (.csv, .tsv, .parquet), or the cells (.h5ad)."
         ),
+    ] = None,
+    label: Annotated[
+        str | None, typer.Option(help="Train on MODEL's cells first, with the types in this column.")
     ] = None,
     groupby: Annotated[
         str | None, typer.Option(help="A column of clusters, within which cells vote.")
@@ -69,8 +78,9 @@ def predict(
     """Give each cell its likeliest type, and flag those that fit none.
 
     \b
-    Example:
+    Examples:
       schilda classifier predict model.npz cells.h5ad --name-novel -o labels.csv
+      schilda classifier predict reference.h5ad cells.h5ad --label cell_type -o labels.csv
     """
     from schilda.io import inputs, outputs
 
@@ -79,9 +89,12 @@ def predict(
     options = given(groupby=groupby, against=against, tissue=tissue, layer=layer, graph=graph)
     writes_cells = output is not None and output.suffix.lower() == ".h5ad"
     cells = inputs.open_anndata(source) if writes_cells else source
-    table = schilda.load_classifier(model).predict(
-        cells, name_novel=name_novel, key_added=key_added, **options
+    if label is None and inputs.is_cells(model):
+        raise InputError(f"{model} holds cells, not a classifier. Name their column of types with --label.")
+    classifier = (
+        schilda.load_classifier(model) if label is None else schilda.train_classifier(model, label=label)
     )
+    table = classifier.predict(cells, name_novel=name_novel, key_added=key_added, **options)
     if output and writes_cells:
         outputs.write_h5ad(cells, output)
     elif output:

@@ -67,5 +67,8 @@ def in_parallel(work: Callable[[Step], Outcome], steps: Sequence[Step]) -> Itera
 
     Plain threads, not `prange`: they compile faster, share out uneven steps, and are safe after a fork.
     """
+    if len(steps) == 1:
+        yield work(steps[0])
+        return
     with ThreadPoolExecutor(thread_count()) as pool:
         yield from pool.map(work, steps)

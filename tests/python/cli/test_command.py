@@ -67,6 +67,9 @@ def test_predictions_join_the_cells_beside_their_own_labels(run):
     assert run("classifier predict model.npz query.h5ad -o out.h5ad").exit_code == 0
     expected = cells.obs.join(classifier.predict(cells).add_prefix("predicted_"))
     pd.testing.assert_frame_equal(anndata.read_h5ad("out.h5ad").obs, expected)
+    assert run("classifier predict query.h5ad query.h5ad --label cell_type -o once.h5ad").exit_code == 0
+    pd.testing.assert_frame_equal(anndata.read_h5ad("once.h5ad").obs, expected)
+    assert "with --label" in str(run("classifier predict query.h5ad query.h5ad").exception)
 
     classifier.predict(cells, groupby="cluster", key_added="predicted")
     classifier.predict(cells, key_added="predicted")
