@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,6 +14,7 @@ from scipy import sparse
 from schilda.errors import InputError, arg, listed
 from schilda.stats.expression import Expression
 from schilda.stats.sample import CellSample, sample_places
+from schilda.stats.stored import StoredMatrix
 
 if TYPE_CHECKING:
     from schilda.stats.rank_sums import GeneBlock, RankSums
@@ -154,6 +155,10 @@ def compare_groups(
         )
     from schilda.stats.cell_keys import cell_keys
 
+    matrix = expression.matrix
+    if isinstance(matrix, StoredMatrix) and client is None and len(matrix.edges()) <= 2:
+        # One stretch is held whole anyway, so it is read once and never spilled.
+        expression = replace(expression, matrix=matrix.to_memory())
     places = sample_places(codes, sizes, partial(cell_keys, expression.matrix, client)) if sample else None
     statistics, cells = _test_genes(expression, codes, sizes, places, client)
     log_base = None if expression.counts else expression.log_base

@@ -15,6 +15,8 @@ from schilda.stats.expression import SCALE_FACTOR
 
 SHORT_RUN = 24
 WIDEST_DIGIT = 10
+# Up to here, the first term that the series for exp leaves out is below 1e-15.
+SERIES_REACH = 1 / 8
 
 
 class GeneBlock(NamedTuple):
@@ -75,42 +77,77 @@ def _rank_genes(
                 groups[uint64(n)] = codes[cell]
                 n += 1
         _sort(keys[:n], groups, spare_keys, spare_groups, tallies, pending)
-        ties[gene] = _add_ranks(
-            values[:n], groups, population, counts, to_natural, detected[gene], linear[gene], excess[gene]
-        )
+        if counts:
+            _tie_as_logs(values[:n])
+        _find_last_of_ties(keys[:n], spare_keys)
+        ties[gene] = _add_ranks(keys[:n], groups, spare_keys, population, detected[gene], excess[gene])
+        if not counts:
+            _unlog(values[:n], to_natural)
+        of_gene = linear[gene]
+        for position in range(uint64(n)):
+            of_gene[uint64(groups[position])] += values[position]
+
+
+@kernel
+def _tie_as_logs(values: np.ndarray) -> None:
+    """Seurat ranks logarithms, which can be equal for counts that differ in their last bits."""
+    last = 0.0
+    for position in range(len(values)):
+        value = values[position]
+        if (last < value) & (value < last * (1 + 1e-14)) and math.log1p(value) == math.log1p(last):
+            value = values[position] = last
+        last = value
+
+
+@kernel
+def _find_last_of_ties(keys: np.ndarray, lasts: np.ndarray) -> None:
+    later = last = uint64(0)
+    for position in range(len(keys) - 1, -1, -1):
+        at = uint64(position)
+        last = last if keys[at] == later else at
+        lasts[at], later = last, keys[at]
 
 
 @kernel
 def _add_ranks(
-    values: np.ndarray, groups: np.ndarray, population: int, counts: bool, to_natural: float,
-    detected: np.ndarray, linear: np.ndarray, excess: np.ndarray,
+    keys: np.ndarray, groups: np.ndarray, lasts: np.ndarray, population: int,
+    detected: np.ndarray, excess: np.ndarray,
 ) -> float:  # fmt: skip
     """Add each sorted value's centred midrank to its group, and return the sum of t^3 - t.
 
     A midrank lies halfway between the two ends of its tie. One sweep from each side finds them
     without branching on ties, which no processor can predict.
     """
-    n, last, below = len(values), 0.0, 0
-    first_rank, ties = population / 2 - n, 0.0
-    for position in range(n):
-        value, group = values[position], uint64(groups[position])
-        if counts & (last < value) & (value < last * (1 + 1e-14)) and math.log1p(value) == math.log1p(last):
-            # Seurat ranks logarithms, which can be equal for counts that differ in their last bits.
-            value = values[position] = last
-        below = (below + 1) * (value == last)
-        ties += 3.0 * below * (below + 1)
+    first_rank, squares, earlier, first = (population + 1) / 2 - len(keys), 0.0, uint64(0), 0
+    for position in range(len(keys)):
+        at = uint64(position)
+        first = first if keys[at] == earlier else position
+        group, last, earlier = uint64(groups[at]), np.int64(lasts[at]), keys[at]
+        squares += (last - first) * (last - first + 2)
         detected[group] += 1
-        excess[group] += first_rank + position + (1 - below) / 2
-        last = value
-    last, above = 0.0, 0
-    for position in range(n - 1, -1, -1):
-        value, group = values[uint64(position)], uint64(groups[uint64(position)])
-        above = (above + 1) * (value == last)
-        excess[group] += above / 2
-        # exp is much faster than expm1, and its rounding vanishes beside the fold change's pseudocount.
-        linear[group] += value if counts else math.exp(value * to_natural) - 1
-        last = value
-    return ties
+        excess[group] += first_rank + (first + last) / 2
+    return squares
+
+
+@kernel
+def _unlog(values: np.ndarray, to_natural: float) -> None:
+    """Sorted values lie close together, so most follow from an earlier one by a short series, faster than exp.
+
+    It is exact to the last few bits, and what subtracting 1 loses vanishes beside the fold change's pseudocount.
+    """
+    first = 0
+    while first < len(values):
+        start = values[first]
+        base, last = math.exp(start * to_natural), first + 1
+        while last < len(values) and (values[uint64(last)] - start) * to_natural < SERIES_REACH:
+            last += 1
+        for position in range(uint64(first), uint64(last)):
+            x = (values[position] - start) * to_natural
+            series = 1 / 120 + x * (1 / 720 + x * (1 / 5040 + x * (1 / 40320 + x * (1 / 362880))))
+            values[position] = (
+                base * (1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * series))))) - 1
+            )
+        first = last
 
 
 @kernel

@@ -41,3 +41,11 @@ def test_counts_tie_exactly_where_their_logarithms_do():
     logs = [math.log1p(value) for value in linear]
     assert len(set(logs)) < len(set(linear))
     assert_ranked_as(logs, counts, depths)
+
+
+@pytest.mark.parametrize("gene", GENES)
+@pytest.mark.parametrize("base", [math.e, 2, 10])
+def test_every_value_is_unlogged(gene, base):
+    values, codes = GENES[gene](np.random.default_rng(0), 700), np.arange(700, dtype=np.int32)
+    sums = rank_block(GeneBlock(np.array([0, 700]), codes, values), codes, np.ones(700, int), None, base)
+    np.testing.assert_allclose(sums.linear[0] + 1, base**values, rtol=1e-13)
