@@ -1,10 +1,29 @@
 """Array operations on clusters by candidates."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 import numpy as np
 from scipy import sparse
 
 # Stands in for zero in a divisor.
 TINY = 1e-6
+# So many entries of an array of clusters by genes are worked on at a time, as they fit the processor's cache.
+BATCH_AREA = 2**17
+
+Outcome = TypeVar("Outcome")
+
+
+def by_clusters(work: Callable[[slice], Outcome], shape: tuple[int, ...]) -> list[Outcome]:
+    """`work(rows)` for each stretch of an array of clusters by genes, on all threads. It loads numba."""
+    from schilda.stats.compiled import in_parallel
+
+    step = max(BATCH_AREA // shape[1], 1)
+    return list(in_parallel(work, [slice(first, first + step) for first in range(0, shape[0], step)]))
+
+
+def by_genes(work: Callable[[slice], Outcome], shape: tuple[int, ...]) -> list[Outcome]:
+    return by_clusters(work, shape[::-1])
 
 
 def pick(values: np.ndarray, terms: np.ndarray) -> np.ndarray:

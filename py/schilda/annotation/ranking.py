@@ -6,10 +6,12 @@ first, and p alone puts ribosomal genes first.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from schilda.annotation.arrays import by_genes
 from schilda.annotation.markers import KEPT_PER_CLUSTER, Markers
 from schilda.stats.markers import MIN_CELLS, Comparison, least_z
 
@@ -72,28 +74,37 @@ def best_genes(
 def markers_from_comparison(comparison: Comparison, origin: str) -> Markers:
     """The markers of a matrix's groups, by the same rule as a table's."""
     groups, sizes = list(comparison.groups), comparison.sizes
-    # The others would score zero, and they are most of the genes.
-    possible = (comparison.pct_in >= LEAST_DETECTION) & (comparison.z >= least_z(MOST_P))
-    gene, group = np.nonzero((possible & comparison.testable[:, None]).T)
-    pct_in, pct_out, log2fc, p = comparison.at(group, gene)
-    detected = np.rint(pct_in * sizes[group])
-    # A larger p-value can only take a marker away, so only markers get the exact test.
-    scores = marker_scores(Statistics(log2fc, pct_in, pct_out, p, p * len(comparison.genes)))
-    at = np.flatnonzero((scores > 0) & (detected >= MIN_CELLS))
-    group, gene = group[at], gene[at]
-    p = _cautious_p(p[at], detected[at], sizes[group], comparison.detected[gene] / sizes.sum())
-    scores = marker_scores(Statistics(log2fc[at], pct_in[at], pct_out[at], p, p * len(comparison.genes)))
+    found = by_genes(partial(_scored_markers, comparison), comparison.z.shape)
+    group, gene, scores = map(np.concatenate, zip(*found, strict=True))
     genes = best_genes(groups, comparison.genes, group, gene, scores)
     cells, total = dict(zip(groups, sizes.tolist(), strict=True)), int(sizes.sum())
+    columns = pd.Index(comparison.genes, dtype=object)
     return Markers(
         genes=genes,
         origin=origin,
         reasons={name: _reason(cells[name], total) for name in groups if not genes[name]},
-        detection=pd.DataFrame(comparison.pct_in, index=groups, columns=comparison.genes, copy=False),
-        expression=pd.DataFrame(comparison.mean_in, index=groups, columns=comparison.genes, copy=False),
+        detection=pd.DataFrame(comparison.pct_in, index=groups, columns=columns, copy=False),
+        expression=pd.DataFrame(comparison.mean_in, index=groups, columns=columns, copy=False),
         sizes=cells,
         sample=comparison.sample,
     )
+
+
+def _scored_markers(comparison: Comparison, genes: slice) -> tuple[np.ndarray, ...]:
+    """The group, gene and score of each marker among these genes."""
+    sizes, tests = comparison.sizes, len(comparison.genes)
+    # The others would score zero, and they are most of the genes.
+    possible = (comparison.pct_in[:, genes] >= LEAST_DETECTION) & (comparison.z[:, genes] >= least_z(MOST_P))
+    gene, group = np.nonzero((possible & comparison.testable[:, None]).T)
+    gene += genes.start
+    pct_in, pct_out, log2fc, p = comparison.at(group, gene)
+    detected = np.rint(pct_in * sizes[group])
+    # A larger p-value can only take a marker away, so only markers get the exact test.
+    scores = marker_scores(Statistics(log2fc, pct_in, pct_out, p, p * tests))
+    at = np.flatnonzero((scores > 0) & (detected >= MIN_CELLS))
+    group, gene = group[at], gene[at]
+    p = _cautious_p(p[at], detected[at], sizes[group], comparison.detected[gene] / sizes.sum())
+    return group, gene, marker_scores(Statistics(log2fc[at], pct_in[at], pct_out[at], p, p * tests))
 
 
 def _cautious_p(p: np.ndarray, detected: np.ndarray, size: np.ndarray, share: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from schilda.errors import InputError, arg, check_version, listed
@@ -233,9 +234,14 @@ def with_samples(result: Result, column: str, counts: pd.DataFrame) -> Result:
 
 def tidy(rows: Any) -> pd.DataFrame:
     """Numbers as floats, and text as Python strings with None where it is missing."""
-    table = pd.DataFrame(rows).reset_index(drop=True).astype(object)
-    table = table.where(table.notna(), None)
-    return table.astype({name: kind for name, kind in NUMBERS.items() if name in table})
+    given = pd.DataFrame(rows)
+    values = given.to_numpy(object)
+    table = pd.DataFrame(
+        np.where(pd.isna(values), np.array(None), values), columns=given.columns, dtype=object
+    )
+    for name in filter(table.__contains__, NUMBERS):
+        table[name] = table[name].astype(pd.api.types.pandas_dtype(NUMBERS[name]))
+    return table
 
 
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:

@@ -1,14 +1,12 @@
 """How far each cluster expresses each gene that was measured, in terms that hold for any assay and depth."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from schilda.annotation.arrays import TINY, row_quantiles
+from schilda.annotation.arrays import TINY, by_clusters, by_genes, row_quantiles
 from schilda.annotation.cells.ambient import ambient_shares, pooled, stray_haemoglobin, without_ambient
 from schilda.annotation.cells.baseline import PSEUDO_LEVEL, Baseline, log_level
 from schilda.annotation.markers import Markers
@@ -33,8 +31,6 @@ BETWEEN_STUDIES = 0.5
 OF_HIGHEST = 0.4
 # The value of `Levels.panel`, at about 500 genes, from which that share is none.
 NO_BASELINE = 0.5
-# Clusters times genes that are worked on at a time, which fit the processor's cache.
-BATCH_AREA = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,9 +87,15 @@ class Levels:
 
     def leading(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Clusters by rank: the genes that stand highest above the baseline, and by how many doublings."""
-        lead = np.maximum(log_level(self.mean / self.scale) - self.usual, 0) * self.full
-        best = np.argpartition(-lead, min(count, len(self.genes)) - 1, axis=1)[:, :count]
-        return self.genes[best], np.take_along_axis(lead, best, axis=1)
+
+        def of_clusters(at: slice) -> tuple[np.ndarray, np.ndarray]:
+            mean, full = np.ascontiguousarray(self.mean[at]), np.ascontiguousarray(self.full[at])
+            lead = np.maximum(log_level(mean / self.scale) - self.usual, 0) * full
+            best = np.argpartition(-lead, min(count, len(self.genes)) - 1, axis=1)[:, :count]
+            return self.genes[best], np.take_along_axis(lead, best, axis=1)
+
+        genes, leads = zip(*by_clusters(of_clusters, self.mean.shape), strict=True)
+        return np.vstack(genes), np.vstack(leads)
 
     def places(self, genes: np.ndarray) -> np.ndarray:
         """Where these genes of the graph are among `genes`, or -1 for one that was not measured."""
@@ -132,7 +134,9 @@ def measure(markers: Markers, positions: np.ndarray, graph: Graph, baseline: Bas
     pool = pooled(mean, sizes)
     ambient = ambient_shares(mean, pool)
     stray = stray_haemoglobin(mean, unit * means.sum(axis=1), genes, graph.genes)
-    cells, present, raised, unusual, full = (np.empty_like(mean) for _ in range(5))
+    present, raised, unusual, full = (np.empty_like(mean) for _ in range(4))
+    # How many cells have each gene is needed only until `full` takes its room.
+    cells = full
 
     def take_off_ambient(at: slice) -> np.ndarray:
         own = without_ambient(mean[:, at], pool[at], ambient) * ~stray[:, at]
@@ -143,8 +147,9 @@ def measure(markers: Markers, positions: np.ndarray, graph: Graph, baseline: Bas
         return pooled(log_level(mean[:, at]), sizes)
 
     usual, highest = baseline.logs(genes, graph.genes)
-    scale = _scale(np.concatenate(_by_genes(take_off_ambient, mean.shape)), usual)
-    best = np.maximum(row_quantiles(cells, BEST_DETECTED), np.maximum(LEAST_BEST * sizes, 1))[:, None]
+    scale = _scale(np.concatenate(by_genes(take_off_ambient, mean.shape)), usual)
+    quantiles = by_clusters(lambda at: row_quantiles(cells[at], BEST_DETECTED), cells.shape)
+    best = np.maximum(np.concatenate(quantiles), np.maximum(LEAST_BEST * sizes, 1))[:, None]
     # A panel's levels depend on its probes and on which genes it has, so the baseline's highest fade out.
     trust = OF_HIGHEST * max(1 - _panel(len(positions)) / NO_BASELINE, 0) ** 2
     least_ceiling = trust * scale * (np.exp2(highest) - PSEUDO_LEVEL)
@@ -159,19 +164,11 @@ def measure(markers: Markers, positions: np.ndarray, graph: Graph, baseline: Bas
         ceiling = np.maximum(own.max(axis=0), least_ceiling[at])
         full[:, at] = np.sqrt(own / (ceiling + PSEUDO_LEVEL / 3)) * present[:, at]
 
-    _by_genes(judge, mean.shape)
+    by_genes(judge, mean.shape)
     return Levels(
         markers, positions, genes, columns, unit, float(scale), usual, sizes, ambient,
         detection, mean, present, raised, unusual, full,
     )  # fmt: skip
-
-
-def _by_genes(work: Callable[[slice], Any], shape: tuple[int, ...]) -> list[Any]:
-    """`work(genes)` for each stretch of an array of clusters by genes, on all threads."""
-    from schilda.stats.compiled import in_parallel
-
-    step = max(BATCH_AREA // shape[0], 1)
-    return list(in_parallel(work, [slice(first, first + step) for first in range(0, shape[1], step)]))
 
 
 def _panel(genes: int) -> float:

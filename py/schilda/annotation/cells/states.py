@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from schilda.annotation.cells.ambient import pooled
 from schilda.annotation.cells.baseline import log_level
@@ -88,7 +90,7 @@ def _genes_of(signs: Signs, species: str, genes: Genes) -> np.ndarray:
 def _damaged(levels: Levels) -> np.ndarray:
     means = levels.markers.expression
     assert means is not None
-    mitochondrial = [at for at, name in enumerate(means.columns.tolist()) if name[:3].upper() == "MT-"]
+    mitochondrial = np.asarray(pc.starts_with(pa.array(means.columns, pa.string()), "MT-", ignore_case=True))
     share = means.to_numpy()[:, mitochondrial].sum(axis=1) / np.maximum(means.to_numpy().sum(axis=1), 1)
     high = share >= max(MITOCHONDRIAL, 2 * levels.typical(share))
     return high & (levels.depths < levels.typical(levels.depths))

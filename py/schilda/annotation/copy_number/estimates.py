@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
+from schilda.annotation.arrays import Outcome, by_clusters
 from schilda.annotation.copy_number.arms import Profile, profile_of
 from schilda.annotation.copy_number.genome import GENE_LEVELS, Genome, genome_of
 from schilda.annotation.copy_number.log_ratios import effective_counts, log_ratios
@@ -27,10 +27,6 @@ LEAST_DETECTIONS = 3
 # Beyond this log Bayes factor, more of it adds less: what is left to doubt is the model.
 DIMINISHING = 10
 SURE_ARM = 0.9
-# So many clusters are fitted together: their arrays still fit the processor's cache.
-BATCH = 16
-
-Outcome = TypeVar("Outcome")
 
 
 @dataclass(frozen=True)
@@ -130,7 +126,7 @@ def estimate_copy_number(
         )
         counts[rows] = effective_counts(own, seen, sizes[rows, None].astype(np.float32))
 
-    _in_batches(count, sizes >= LEAST_CELLS)
+    _for_rows(count, sizes >= LEAST_CELLS, genome)
     judged = counts.sum(axis=1) >= LEAST_COUNTS
     reference, members = _reference(counts, normal & judged, genome, trusted)
     return CopyNumber(genome, _against(reference, members, counts, judged), np.flatnonzero(members).tolist())
@@ -149,7 +145,7 @@ def _reference(
         reference.add(rows, ratios, profile)
         doubted[rows] = fitted()[False].log_odds(profile) > 0
 
-    _in_batches(fit_alone, normal)
+    _for_rows(fit_alone, normal, genome)
     if trusted or not doubted.any():
         return reference, normal
     # Changes that all of them share are the donor's or the experiment's, and no reason to drop any.
@@ -175,14 +171,13 @@ def _against(
             for at, (row, kind) in enumerate(zip(rows.tolist(), referenced, strict=True))
         }
 
-    return {row: each for batch in _in_batches(estimated, wanted) for row, each in batch.items()}
+    return {row: each for batch in _for_rows(estimated, wanted, genome) for row, each in batch.items()}
 
 
-def _in_batches(work: Callable[[np.ndarray], Outcome], wanted: np.ndarray) -> list[Outcome]:
+def _for_rows(work: Callable[[np.ndarray], Outcome], wanted: np.ndarray, genome: Genome) -> list[Outcome]:
     """`work(rows)` for the rows where `wanted` is true, on all threads."""
     from schilda.stats.blas import one_blas_thread
-    from schilda.stats.compiled import in_parallel
 
     rows = np.flatnonzero(wanted)
     with one_blas_thread():
-        return list(in_parallel(work, [rows[first : first + BATCH] for first in range(0, len(rows), BATCH)]))
+        return by_clusters(lambda at: work(rows[at]), (len(rows), len(genome)))

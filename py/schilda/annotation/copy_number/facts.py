@@ -1,6 +1,7 @@
 """A cluster's copy number as plain data, for its evidence."""
 
 from functools import lru_cache
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -25,8 +26,8 @@ def copy_number_facts(found: Malignancy, cluster: int) -> dict[str, Any] | None:
     changed = estimate.changed & (found.probability[cluster] >= POSSIBLE and estimate.log_odds > 0)
     return {
         "probability": round(float(found.probability[cluster]), 3),
-        "gains": np.array(genome.arms)[changed & (profile.arms > 0)].tolist(),
-        "losses": np.array(genome.arms)[changed & (profile.arms < 0)].tolist(),
+        "gains": list(compress(genome.arms, (changed & (profile.arms > 0)).tolist())),
+        "losses": list(compress(genome.arms, (changed & (profile.arms < 0)).tolist())),
         "is_reference": cluster in found.copy_number.reference,
         "in_tumour": found.in_tumour,
         "profile": _by_chromosome(_smoothed(profile, genome) / np.log(2), genome),

@@ -82,8 +82,8 @@ def sums_of_clusters(scores: Scores, terms: np.ndarray) -> Suspects:
     unrelated = ~related & np.outer(terms >= 0, terms >= 0)
     values, cells = levels.sampled(genes).expm1().tocsr(), levels.markers.sample.rows(len(terms))
     found = {}
-    for row in range(len(terms)):
-        if len(cells[row]) and (pair := _best_pair(products, row, unrelated)) is not None:
+    for row, pair in _best_pairs(products, unrelated).items():
+        if len(cells[row]):
             markers = np.searchsorted(genes, own[row][own[row] >= 0])
             if measures := _measures(pair, mean[row], mean[pair.parents], markers, values[cells[row]]):
                 # Two cells have more genes than one, but at most twice as many.
@@ -110,9 +110,10 @@ def _measures(
     if min(map(len, telling)) < LEAST_GENES:
         return {}
     shares = [np.median(mean[genes] / parent[genes]) for parent, genes in zip(parents, telling, strict=True)]
-    in_cells = np.array(
-        [cells[:, genes] @ (1 / parent[genes]) for parent, genes in zip(parents, telling, strict=True)]
-    )
+    weights = np.zeros(parents.shape, parents.dtype)
+    for weight, parent, genes in zip(weights, parents, telling, strict=True):
+        weight[genes] = 1 / parent[genes]
+    in_cells = (cells @ weights.T).T
     together = (in_cells > IN_CELL * in_cells.mean(axis=1, keepdims=True)).all(axis=0).mean()
     if together < MOST_CELLS:
         return {}
@@ -126,23 +127,32 @@ def _measures(
     }
 
 
-def _best_pair(products: np.ndarray, row: int, unrelated: np.ndarray) -> _Pair | None:
-    """By least squares, from the products of the clusters' profiles."""
-    squares = np.diag(products) + TINY
-    alone = products[row] ** 2 / squares
-    alone[row] = -1
-    near = np.argsort(-alone, kind="stable")[: min(NEAREST, len(alone) - 1)]
-    a, b = np.meshgrid(near, near, indexing="ij")
+def _best_pairs(products: np.ndarray, unrelated: np.ndarray) -> dict[int, _Pair]:
+    """By least squares, from the products of the clusters' profiles. A cluster that no two make is left out."""
+    squares, rows = np.diag(products) + TINY, np.arange(len(products))
+    alone = products**2 / squares
+    alone[rows, rows] = -1
+    count = min(NEAREST, len(rows) - 1)
+    near = np.sort(np.argpartition(-alone, count - 1, axis=1)[:, :count], axis=1)
+    row, a, b = rows[:, None, None], near[:, :, None], near[:, None, :]
     determinant = np.maximum(squares[a] * squares[b] - products[a, b] ** 2, TINY)
     part = (products[row, a] * squares[b] - products[row, b] * products[a, b]) / determinant
-    fit = part * products[row, a] + part.T * products[row, b]
-    fit = np.where(unrelated[a, b] & (part >= part.T) & (part.T >= LEAST_PART), fit, -1)
-    if fit[best := np.unravel_index(fit.argmax(), fit.shape)] <= 0:
-        return None
-    left = np.maximum(squares[row] - np.array([alone.max(), fit[best]]), TINY * squares[row])
-    return _Pair(near[list(best)], np.array([part[best], part.T[best]]), float(np.log(left[0] / left[1])))
+    other = part.swapaxes(1, 2)
+    fit = part * products[row, a] + other * products[row, b]
+    fit = np.where(unrelated[a, b] & (part >= other) & (other >= LEAST_PART), fit, -1)
+    best = _, first, second = rows, *np.divmod(fit.reshape(len(rows), -1).argmax(axis=1), count)
+    parents, parts = (
+        np.column_stack([near[rows, first], near[rows, second]]),
+        np.column_stack([part[best], other[best]]),
+    )
+    left = np.maximum(squares - np.array([alone.max(axis=1), fit[best]]), TINY * squares)
+    gains = np.log(left[0] / left[1]).tolist()
+    return {
+        row: _Pair(parents[row], parts[row], gains[row]) for row in np.flatnonzero(fit[best] > 0).tolist()
+    }
 
 
 def _own_genes(levels: np.ndarray, others: np.ndarray) -> np.ndarray:
     lead = (levels + PSEUDO_LEVEL) / (others + PSEUDO_LEVEL)
-    return np.argsort(-lead, kind="stable")[: min(MARKERS, np.count_nonzero(lead > OWN_GENE))]
+    own = np.flatnonzero(lead > OWN_GENE)
+    return own[np.argsort(-lead[own], kind="stable")[:MARKERS]]

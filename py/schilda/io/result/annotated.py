@@ -90,4 +90,7 @@ def _read(stored: Mapping[str, Any], key: str) -> Result:
 
 def _storable(table: pd.DataFrame) -> pd.DataFrame:
     """Text with gaps can be written to disk only as categories."""
-    return table.astype({name: "category" for name, column in table.items() if column.dtype == object})
+    columns = {
+        name: pd.Categorical(column) if column.dtype == object else column for name, column in table.items()
+    }
+    return pd.DataFrame(columns, table.index, copy=False)

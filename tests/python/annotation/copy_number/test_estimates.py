@@ -107,7 +107,7 @@ def test_effective_counts_are_the_counts_whatever_the_scale():
 
 def test_a_clusters_estimate_does_not_depend_on_those_fitted_with_it(monkeypatch):
     together = estimated(carcinoma())[1]
-    monkeypatch.setattr("schilda.annotation.copy_number.estimates.BATCH", 1)
+    monkeypatch.setattr("schilda.annotation.arrays.BATCH_AREA", 1)
     for name, alone in estimated(carcinoma())[1].items():
         assert alone.profile.bins == pytest.approx(together[name].profile.bins, abs=1e-3)
         assert alone.log_odds == pytest.approx(together[name].log_odds, abs=0.01)
