@@ -11,10 +11,10 @@
 #' Allow a quarter of an inch for each row and gene when saving a large plot.
 #'
 #' @inheritParams hilda_results
-#' @param clusters Those to draw. By default all, or the 200 in most need of a
-#'   look.
-#' @param genes Your own genes, in their order. Those that the result does not
-#'   hold are read from the cells.
+#' @param clusters Those to draw, by name or label. By default all, or the 200
+#'   in most need of a look.
+#' @param genes Your own genes, in their order, or a list of their groups. Those
+#'   that the result does not hold are read from the cells.
 #'
 #' @return A ggplot, whose `data` is a tidy table of what it shows.
 #' @seealso [hilda_report()]
@@ -29,7 +29,8 @@
 #' @importFrom rlang .data
 #' @export
 hilda_plot_dots <- function(x, clusters = NULL, key = "hilda", genes = NULL) {
-    plot <- empty_plot(x, "dots", clusters, key, genes = as_array(genes))
+    genes <- as_array(unlist(genes))
+    plot <- empty_plot(x, "dots", clusters, key, genes = genes)
     dots <- if ("rank" %in% names(plot$data)) rank_dots() else level_dots()
     genes <- ggplot2::guide_axis(angle = 90)
     is_tall <- nlevels(plot$data$label) > 40L

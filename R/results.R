@@ -48,7 +48,7 @@ hilda_results <- function(x, key = "hilda",
 #' Why a cluster got its label
 #'
 #' @inheritParams hilda_results
-#' @param cluster The cluster's name.
+#' @param cluster The cluster's name, or its label.
 #'
 #' @return The explanation, as text that prints as a paragraph. Its attribute
 #'   `evidence` holds the same facts as a list.
@@ -60,6 +60,7 @@ hilda_explain <- function(x, cluster, key = "hilda") {
     stored <- sent_result(x, key)
     cluster <- cluster_names(cluster)
     check_text(cluster, "cluster")
+    cluster <- core("cluster_called", lazy_result(stored[-1L]), cluster)
     # Sending the other clusters' evidence would take most of the time.
     stored$evidence <- stored$evidence[names(stored$evidence) == cluster]
     structure(

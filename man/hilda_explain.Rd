@@ -12,7 +12,7 @@ hilda_explain(x, cluster, key = "hilda")
 \arguments{
 \item{x}{An object or table that \code{\link[=annotate_hilda]{annotate_hilda()}} returned.}
 
-\item{cluster}{The cluster's name.}
+\item{cluster}{The cluster's name, or its label.}
 
 \item{key}{The \code{key_added} of the run.}
 

@@ -10,8 +10,8 @@ hilda_plot_copy_number(x, clusters = NULL, key = "hilda")
 \item{x}{An object that \code{\link[=annotate_hilda]{annotate_hilda()}} labelled from a whole human or
 mouse transcriptome.}
 
-\item{clusters}{Those to draw. By default all, or the 200 in most need of a
-look.}
+\item{clusters}{Those to draw, by name or label. By default all, or the 200
+in most need of a look.}
 
 \item{key}{The \code{key_added} of the run.}
 }

@@ -18,13 +18,13 @@ hilda_plot_composition(x, clusters = NULL, key = "hilda")
 \arguments{
 \item{x}{An object or table that \code{\link[=annotate_hilda]{annotate_hilda()}} returned.}
 
-\item{clusters}{Those to draw. By default all, or the 200 in most need of a
-look.}
+\item{clusters}{Those to draw, by name or label. By default all, or the 200
+in most need of a look.}
 
 \item{key}{The \code{key_added} of the run.}
 
-\item{genes}{Your own genes, in their order. Those that the result does not
-hold are read from the cells.}
+\item{genes}{Your own genes, in their order, or a list of their groups. Those
+that the result does not hold are read from the cells.}
 }
 \value{
 A ggplot, whose \code{data} is a tidy table of what it shows.

@@ -18,6 +18,9 @@ test_that("given genes are read from the cells, in their order", {
     expect_identical(levels(dots$gene), genes)
     expected <- Matrix::rowMeans(counts[genes, clusters == "0"] > 0)
     expect_lt(max(abs(dots$detected - expected)), 0.0051)
+    label <- with(hilda_results(seu), label[cluster == "0"])
+    grouped <- list(a = genes[1:2], b = "INS")
+    expect_identical(hilda_plot_dots(seu, label, genes = grouped)$data, dots)
     expect_silent(draw(hilda_plot_dots(seu, genes = "INS")))
 })
 

@@ -158,6 +158,10 @@ test_that("a column of numbers groups the cells, and keys live side by side", {
     expect_identical(out$fine_cl_id, out$hilda_cl_id)
     expect_identical(hilda_results(out, "fine")$cluster[1], "100000")
     expect_identical(label(out)[[]], out[[]])
+    first <- hilda_results(out)[1, ]
+    expect_identical(
+        hilda_explain(out, first$label), hilda_explain(out, first$cluster)
+    )
 })
 
 test_that("markers that are already computed are used", {

@@ -12,7 +12,7 @@ from schilda.io.inputs import as_cells, is_cells
 from schilda.io.outputs import check_output
 from schilda.io.result import stored_results
 from schilda.report import layouts
-from schilda.report.chosen_genes import default_dots, given_dots
+from schilda.report.chosen_genes import Genes, default_dots, given_dots
 from schilda.report.copy_number import copy_number
 from schilda.report.labels import for_drawing, rows_of
 from schilda.report.layouts import Layout
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 SUFFIXES = (".html", ".htm")
 PLAIN_STEMS = ("", "report", "index", "result", "results", "labelled", "labeled", "corrected")
 Clusters = Iterable[str | int] | str | int | None
-Genes = Iterable[str] | str | None
 
 
 def write_report(
@@ -66,15 +65,18 @@ def _write(source: Source, origin: Any, path: str | Path, embedding: str | None,
         draft.write_text(page, encoding="utf-8")
 
 
-def plot_dots(x: Any, *, clusters: Clusters = None, genes: Genes = None, key: str = "hilda") -> "Figure":
+def plot_dots(
+    x: Any, *, clusters: Clusters = None, genes: Genes | None = None, key: str = "hilda"
+) -> "Figure":
     """Each label's canonical markers and deciding genes in every cluster, as a dot plot.
 
     Dots show detection and mean level, or a marker's rank where no cells were read.
 
     Args:
         x: As for `write_report`.
-        clusters: Those to draw. By default all, or the 200 in most need of a look.
-        genes: Your own genes, in their order. Those that the result does not hold are read from the cells.
+        clusters: Those to draw, by name or label. By default all, or the 200 in most need of a look.
+        genes: Your own genes, in their order, or a mapping of their groups. Those that the result does not hold
+            are read from the cells.
         key: The `key_added` of an object's run.
 
     Example:
@@ -133,7 +135,7 @@ def plot_copy_number(x: Any, *, clusters: Clusters = None, key: str = "hilda") -
 
 
 def plot_layout(
-    x: Any, plot: str, clusters: Clusters = None, key: str = "hilda", genes: Genes = None
+    x: Any, plot: str, clusters: Clusters = None, key: str = "hilda", genes: Genes | None = None
 ) -> Layout:
     """What a plot shows. R draws the same table with ggplot2."""
     source = _source(x, key)

@@ -20,6 +20,10 @@ def explain(result: "schilda.Result", cluster: str) -> str:
     return str(result.explain(cluster))
 
 
+def cluster_called(result: "schilda.Result", name: str) -> str:
+    return result.row(name)["cluster"]
+
+
 def composition(result: "schilda.Result") -> Any:
     if (table := result.composition) is None:
         raise InputError("The run has no samples. Annotate again, with sample naming their column.")
@@ -83,6 +87,7 @@ FOR_R: dict[str, Callable[..., Any]] = {
     "build_graph_labels": build_graph_labels,
     "knockout_tables": knockout_tables,
     "classifier_to_file": classifier_to_file,
+    "cluster_called": cluster_called,
     "composition": composition,
     "splits": splits,
     "explain": explain,

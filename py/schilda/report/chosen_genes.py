@@ -1,8 +1,9 @@
 """The dot plot that the plot functions draw: of the user's genes, or of the default ones."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from itertools import chain
 
 import pandas as pd
 
@@ -17,6 +18,7 @@ from schilda.result.dots import CANONICAL_PER_CLUSTER
 
 logger = logging.getLogger(__name__)
 
+Genes = Mapping[str, Iterable[str] | str] | Iterable[str] | str
 # Wider than this, a figure is no longer one picture.
 MOST_GIVEN = 500
 
@@ -30,10 +32,10 @@ def default_dots(source: Source, rows: list[Row]) -> dots.Dots:
     return dots.Dots.of(rows, levels, dots.default_genes(rows, dots.drawable_genes(rows, levels)))
 
 
-def given_dots(source: Source, rows: list[Row], genes: Iterable[str] | str) -> dots.Dots:
-    wanted = list(
-        dict.fromkeys([genes] if isinstance(genes, str) or not isinstance(genes, Iterable) else genes)
-    )
+def given_dots(source: Source, rows: list[Row], genes: Genes) -> dots.Dots:
+    groups = genes.values() if isinstance(genes, Mapping) else [genes]
+    lists = ([each] if isinstance(each, str) or not isinstance(each, Iterable) else each for each in groups)
+    wanted = list(dict.fromkeys(chain.from_iterable(lists)))
     if not 0 < len(wanted) <= MOST_GIVEN or not all(isinstance(gene, str) for gene in wanted):
         raise InputError(f"{arg.genes} is {listed(wanted)}. Give the names of 1 to {MOST_GIVEN} genes.")
     levels = _with_measured(source, dots.stored(source.result), wanted)

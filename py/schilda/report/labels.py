@@ -6,7 +6,7 @@ from os.path import commonprefix
 from typing import Any
 
 from schilda.errors import InputError, listed
-from schilda.result.columns import cluster_names
+from schilda.result.columns import cluster_names, clusters_called
 from schilda.result.history import USER
 from schilda.result.result import UNKNOWN, Result
 
@@ -30,7 +30,7 @@ def rows_of(result: Result, clusters: Iterable[str | int] | str | int | None = N
     records = table.to_dict("records")
     names = table.cluster.tolist()
     if clusters is not None:
-        names = cluster_names(clusters)
+        names = list(dict.fromkeys(clusters_called(cluster_names(clusters), result.table)))
     known = {row["cluster"] for row in records} & set(result.evidence)
     if (absent := [name for name in names if name not in known]) or not names:
         found = f"There is no cluster {listed(absent)}" if absent else "There is no cluster to draw"

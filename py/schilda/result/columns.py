@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import pandas as pd
+
 from schilda.errors import InputError, listed
 from schilda.graph.free_text import nearest_term
 from schilda.graph.ontology import Ontology, name_key
@@ -15,6 +17,13 @@ def cluster_names(clusters: Iterable[str | int] | str | int) -> list[str]:
     """One cluster or several, as the table spells them."""
     given = clusters if isinstance(clusters, Iterable) and not isinstance(clusters, str) else [clusters]
     return list(dict.fromkeys(map(str, given)))
+
+
+def clusters_called(names: Iterable[str], table: pd.DataFrame) -> list[str]:
+    """Figures show labels, so a label stands for its cluster, unless another cluster has it as its name."""
+    alone = table.drop_duplicates("label", keep=False)
+    called = dict(zip(alone.label, alone.cluster, strict=True)) | {name: name for name in table.cluster}
+    return [called.get(name, name) for name in names]
 
 
 def term_columns(ontology: Ontology, term: int | None, lineage: int | None) -> dict[str, str | None]:

@@ -14,6 +14,7 @@ from schilda.graph.knowledge import load_graph
 from schilda.graph.ontology import Ontology
 from schilda.result.columns import UNKNOWN as UNKNOWN
 from schilda.result.columns import Row as Row
+from schilda.result.columns import clusters_called
 from schilda.result.explanation import Explanation, two_places
 from schilda.result.history import renamed_corrections
 from schilda.result.labels import GeneRanking, by_marker_rank, with_labels
@@ -100,18 +101,19 @@ class Result:
         return pd.DataFrame(stored) if stored else None
 
     def explain(self, cluster: str | int) -> Explanation:
-        """Why a cluster got its label. Print it, or read its `evidence`.
+        """Why a cluster got its label. Give its name or that label. Print it, or read its `evidence`.
 
         Example:
             print(result.explain("0"))
         """
-        return Explanation(self.row(cluster), self.evidence[str(cluster)])
+        row = self.row(cluster)
+        return Explanation(row, self.evidence[row["cluster"]])
 
     def row(self, cluster: str | int) -> dict[str, Any]:
-        rows = _records(self.table[self.table.cluster == str(cluster)])
+        rows = _records(self.table[self.table.cluster.isin(clusters_called([str(cluster)], self.table))])
         if not rows:
             labelled = self.table.cluster[self.table.cell_type == str(cluster)]
-            hint = f"It is the label of {listed(labelled)}. " if len(labelled) else ""
+            hint = f"It is the type of {listed(labelled)}. " if len(labelled) else ""
             raise InputError(
                 f"There is no cluster {str(cluster)!r}. {hint}The clusters are {listed(self.table.cluster)}."
             )

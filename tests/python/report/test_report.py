@@ -96,6 +96,8 @@ def test_given_genes_are_read_from_the_cells(logged, caplog):
     table = plot_layout(cells, "dots", genes=[*genes, "NOGENE"])["table"]
     assert table.gene.cat.categories.tolist() == genes
     assert "no gene 'NOGENE'" in caplog.text
+    grouped = plot_layout(cells, "dots", result.table.label, genes={"a": genes[:2], "b": genes[2]})
+    pd.testing.assert_frame_equal(grouped["table"], table)
     for measure, values in {"detected": normalised > 0, "mean": normalised}.items():
         means = values.groupby(cells.obs.cluster.astype(str)).mean()
         expected = [means.loc[row.cluster, row.gene] for row in table.itertuples()]

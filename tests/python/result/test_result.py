@@ -5,7 +5,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from schilda import InputError, Result, annotate
-from tests.python.support.textbook import MARKERS
+from tests.python.support.textbook import BLOOD, MARKERS
 
 
 @pytest.fixture(scope="module")
@@ -48,3 +48,10 @@ def test_the_summary_has_a_line_per_cluster_and_counts_the_rest(result):
 def test_names_stay_text(result):
     assert "\x1b" not in repr(result) + repr(result.explain("<b>\x1b[2J"))
     assert "<b>" not in result._repr_html_()
+
+
+def test_a_label_stands_for_its_cluster_unless_it_names_another():
+    result = annotate({"a": BLOOD["B"], "b": BLOOD["monocyte"], "B cell": BLOOD["T"]})
+    assert result.row("a")["label"] == "B cell"
+    assert result.row("B cell")["cluster"] == "B cell"
+    assert str(result.explain(result.row("b")["label"])) == str(result.explain("b"))
