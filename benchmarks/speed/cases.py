@@ -9,6 +9,7 @@ from benchmarks.speed.features import FIRST_RUN, MATRIX_MARKET, READ_ONLY, SIZES
 LEAST = {
     "cells": 100,
     "labelled_cells": 100,
+    "tumour_cells": 100,
     "two_samples": 100,
     "network_cells": 50,
     "triples": 300,

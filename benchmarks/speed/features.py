@@ -59,6 +59,8 @@ def baseline(name: str, job: str) -> Tool:
 
 
 ILLICO = Tool("illico", "peers.illico")
+MARKERS_ALONE = replace(ILLICO, name="baseline: illico's markers alone")
+ULM_OF_CELLS = Tool("illico, then decoupler's ULM", "peers.ulm_of_cells")
 PYKEEN = Tool("PyKEEN's RotatE, one epoch", "peers.pykeen")
 ROUND_TRIPS = baseline("three bare round trips", "round_trips")
 _MODEL = "--model scripted --base-url {url} --model-option cache=false -o {out}/table.csv"
@@ -74,7 +76,26 @@ FEATURES = (
     ),
     Feature(
         "annotate_cells", "cells", 2000, "cells", "annotate {cells} -o {out}/labels.csv",
-        (Tool("illico, then decoupler's ULM", "peers.ulm_of_cells"),), (MANY_CLUSTERS, FIRST_RUN, READ_ONLY),
+        (ULM_OF_CELLS,), (MANY_CLUSTERS, FIRST_RUN, READ_ONLY),
+    ),
+    Feature(
+        "annotate_beside_markers", "cells", 2800, "cells", None, (MARKERS_ALONE,), doors=("python", "r"),
+    ),
+    Feature(
+        "annotate_tumour", "tumour_cells", 2000, "cells", "annotate {cells} --tissue tumour -o {out}/labels.csv",
+        (ULM_OF_CELLS,),
+    ),
+    Feature(
+        "annotate_samples", "cells", 2000, "cells", "annotate {cells} --sample sample -o {out}/labels.csv",
+        (ULM_OF_CELLS,),
+    ),
+    Feature(
+        "annotate_each_cell", "cells", 2000, "cells", "annotate cells.h5ad --per-cell -o {out}/labels.csv",
+        (Tool("decoupler's ULM on each cell", "peers.ulm_of_each_cell"),),
+    ),
+    Feature(
+        "expression_regulators", "cells", 2000, "cells",
+        "graph regulators {cells} --evidence expression -o {out}/factors.csv", (MARKERS_ALONE,),
     ),
     Feature(
         "find_markers", "cells", 2000, "cells", "markers {cells} -o {out}/markers.parquet",
@@ -94,7 +115,7 @@ FEATURES = (
     ),
     Feature(
         "build_graph", "cells", 500, "cells", "graph build cells.h5ad --label label -o {out}/graph",
-        (replace(ILLICO, name="baseline: illico's markers alone"),),
+        (MARKERS_ALONE,),
     ),
     Feature(
         "graph_load", "questions", 1, None, "graph query markers hepatocyte -o {out}/markers.csv",

@@ -19,6 +19,9 @@ from benchmarks.speed.model_server import SENTENCE
 
 KEPT_MOLECULES = 0.9
 CLUSTERS, ROWS_PER_CLUSTER, GENE_SETS, NETWORK_CELLS = 300, 200, 200, 1000
+SAMPLES = 4
+# Copies of a planted tumour's changed arms, of two.
+TUMOUR = {"1q": 3, "3p": 1, "3q": 3, "6q": 1, "8q": 4, "17p": 1}
 LAYOUTS = {
     features.BY_COLUMNS: lambda matrix: matrix.tocsc(),
     features.DENSE: lambda matrix: matrix.toarray(),
@@ -34,22 +37,30 @@ class Draw:
     shape: str
     rng: np.random.Generator
 
-    def counts(self, cells: int) -> anndata.AnnData:
-        """Cells drawn evenly from the labels, with replacement, each losing molecules at random."""
+    def counts(self, cells: int, *, tumour: bool = False) -> anndata.AnnData:
+        """Cells drawn evenly from the labels, with replacement, each losing molecules at random.
+
+        In a `tumour`, the cells of the largest label keep molecules in proportion to their arm's copies.
+        """
         members = list(self.source.obs.groupby("label", observed=True).indices.values())
         types = self.rng.permutation(np.arange(cells) % len(members))
         rows = [self.rng.choice(members[number]) for number in types]
         matrix = self.source.X[rows]
-        matrix.data = self.rng.binomial(matrix.data, KEPT_MOLECULES).astype(np.int32)
+        kept = np.full(matrix.nnz, KEPT_MOLECULES)
+        if tumour:
+            malignant = np.repeat(types == np.argmax(list(map(len, members))), np.diff(matrix.indptr))
+            kept[malignant] *= _doses(self.source.var_names)[matrix.indices[malignant]]
+        matrix.data = self.rng.binomial(matrix.data, kept).astype(np.int32)
         matrix.eliminate_zeros()
         clusters = types
         if self.shape == features.MANY_CLUSTERS:
             clusters = np.argsort(np.argsort(types, kind="stable")) * min(CLUSTERS, cells // 5) // cells
         obs = pd.DataFrame({"label": self.source.obs.label.to_numpy()[rows], "cluster": clusters.astype(str)})
+        obs["sample"] = (np.arange(cells) % SAMPLES).astype(str)
         return anndata.AnnData(matrix, obs.astype("category").rename(index="cell{}".format), self.source.var)
 
-    def cells(self) -> anndata.AnnData:
-        adata = self.counts(self.size)
+    def cells(self, *, tumour: bool = False) -> anndata.AnnData:
+        adata = self.counts(self.size, tumour=tumour)
         if self.shape not in (features.INTEGERS, features.MATRIX_MARKET):
             matrix = adata.X.astype(np.float32)
             matrix.data *= np.repeat(1e4 / matrix.sum(axis=1).A1, np.diff(matrix.indptr))
@@ -66,6 +77,11 @@ def cells(draw: Draw) -> None:
     sizes = np.geomspace(10, 300, GENE_SETS).astype(int)
     sets = ("\t".join(draw.rng.choice(adata.var_names, size, replace=False)) for size in sizes)
     Path("sets.gmt").write_text("".join(f"set{n}\t\t{genes}\n" for n, genes in enumerate(sets)))
+    _known_markers().to_parquet("known.parquet")
+
+
+def tumour_cells(draw: Draw) -> None:
+    _write_cells(draw.cells(tumour=True), "cells", draw)
     _known_markers().to_parquet("known.parquet")
 
 
@@ -137,6 +153,12 @@ def abstracts(draw: Draw) -> None:
     pd.DataFrame({"pmid": np.arange(draw.size) + 1, "abstract": texts}).to_csv("abstracts.csv", index=False)
 
 
+def _doses(genes: pd.Index) -> np.ndarray:
+    graph = schilda.load_graph()
+    loci = graph.positions.reindex(graph.genes.resolve(genes.tolist(), "human")).astype(object)
+    return (loci.chromosome + loci.arm).map(TUMOUR).fillna(2).to_numpy() / max(TUMOUR.values())
+
+
 @cache
 def _known_markers() -> pd.DataFrame:
     """The graph's human markers in decoupler's form, so that both sides weigh the same knowledge."""
@@ -155,7 +177,7 @@ def _write_cells(adata: anndata.AnnData, name: str, draw: Draw) -> None:
     adata.write_h5ad(f"{name}.h5ad")
     Path(f"{name}.genes").write_text("".join(f"{gene}\n" for gene in adata.var_names))
     if draw.shape == features.USUAL:  # R has no reader of .h5ad among the package's dependencies.
-        adata.obs[["label", "cluster"]].to_csv(f"{name}.csv")
+        adata.obs[["label", "cluster", "sample"]].to_csv(f"{name}.csv")
         for part, kind in (("data", "f4"), ("indices", "i4"), ("indptr", "i4")):
             getattr(adata.X, part).astype(kind).tofile(f"{name}.{part}")
 

@@ -37,10 +37,21 @@ annotate_table <- function(...) {
     annotate_hilda(read.csv("markers.csv"), ..., verbose = FALSE)
 }
 
+annotate_cells <- function(...) {
+    on_cells(function(x) annotate_hilda(x, ..., verbose = FALSE))
+}
+
 jobs <- list(
     start_up = on_files(annotate_table),
     marker_table = on_files(annotate_table),
-    annotate_cells = on_cells(function(x) annotate_hilda(x, verbose = FALSE)),
+    annotate_cells = annotate_cells(),
+    annotate_beside_markers = annotate_cells(),
+    annotate_tumour = annotate_cells(tissue = "tumour"),
+    annotate_samples = annotate_cells(sample = "sample"),
+    annotate_each_cell = annotate_cells(per_cell = TRUE),
+    expression_regulators = on_cells(function(x) {
+        hilda_regulators(x, evidence = "expression", group.by = "cluster")
+    }),
     find_markers = on_cells(function(x) hilda_markers(x)),
     seurat_markers = on_cells(function(x) {
         # Its time goes by genes, so a few cells alone make no short warm-up.

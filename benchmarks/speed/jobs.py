@@ -1,7 +1,9 @@
 """Each feature through the Python door."""
 
 import os
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -18,9 +20,20 @@ def marker_table() -> Work:
 start_up = marker_table
 
 
-def annotate_cells() -> Work:
+def annotate_cells(**options: Any) -> Work:
     adata = read_cells()
-    return lambda: schilda.annotate(adata, groupby="cluster").table
+    return lambda: schilda.annotate(adata, **{"groupby": "cluster", **options}).table
+
+
+annotate_beside_markers = annotate_cells
+annotate_tumour = partial(annotate_cells, tissue="tumour")
+annotate_samples = partial(annotate_cells, sample="sample")
+annotate_each_cell = partial(annotate_cells, groupby=None, per_cell=True)
+
+
+def expression_regulators() -> Work:
+    adata = read_cells()
+    return lambda: schilda.regulators(adata, evidence="expression", groupby="cluster")
 
 
 def find_markers() -> Work:

@@ -35,6 +35,18 @@ def ulm_of_cells() -> Work:
     return lambda: label(np.log2(markers().fold_change.clip(1, 2**10)))
 
 
+def ulm_of_each_cell() -> Work:
+    import decoupler
+
+    adata, known = read_cells(), pd.read_parquet("known.parquet", columns=["source", "target"])
+
+    def work() -> pd.DataFrame:
+        decoupler.mt.ulm(adata, known, empty=False)
+        return adata.obsm["score_ulm"].idxmax(axis=1).to_frame()
+
+    return work
+
+
 def _by_ulm() -> Callable[[pd.Series], pd.DataFrame]:
     """From fold changes by cluster and gene, to each cluster's best type among the graph's."""
     import decoupler
