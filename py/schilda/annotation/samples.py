@@ -15,7 +15,6 @@ import numpy as np
 from schilda.annotation import states
 from schilda.annotation.markers import Markers
 from schilda.stats.expression import Expression
-from schilda.stats.group_sums import group_sums
 
 # Fewer cells give no usable mean.
 LEAST_CELLS = 10
@@ -30,6 +29,8 @@ def without_sample_genes(
     markers: Markers, expression: Expression, clusters: np.ndarray, samples: np.ndarray, client: Any = None
 ) -> Markers:
     """`clusters` and `samples` are each cell's row and column of `markers.samples`, or -1."""
+    from schilda.stats.group_sums import group_sums
+
     assert markers.samples is not None
     counts = markers.samples.to_numpy()
     genes = list(dict.fromkeys(chain.from_iterable(markers.genes.values())))

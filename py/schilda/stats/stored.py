@@ -170,6 +170,15 @@ class Sliceable(StoredMatrix):
         self.by_gene = getattr(getattr(matrix, "_meta", matrix), "format", None) == "csc"
 
     def lines(self, first: int, last: int) -> sparse.csr_array:
+        if sparse.issparse(matrix := self.matrix) and matrix.format in ("csr", "csc"):
+            # SciPy's slicing would test every entry against the other axis too.
+            starts = matrix.indptr[first : last + 1]
+            arrays = (
+                matrix.data[starts[0] : starts[-1]],
+                matrix.indices[starts[0] : starts[-1]],
+                starts - starts[0],
+            )
+            return canonical(sparse.csr_array(arrays, (len(starts) - 1, self.width)))
         part = self.matrix[:, first:last] if self.by_gene else self.matrix[first:last]
         part = part.compute() if hasattr(part, "compute") else part
         return canonical(part.T if self.by_gene else part)

@@ -74,11 +74,12 @@ def _logs(
     block: sparse.csr_array, log_base: float | None, depth: float, genes: np.ndarray | slice
 ) -> sparse.csr_array:
     data = block.data.astype(np.float32, copy=False)
-    data = data if log_base is None else np.expm1(data * math.log(log_base))
+    # NumPy vectorises exp and log on more processors than expm1 and log1p, whose precision is not needed.
+    data = data if log_base is None else np.exp(data * math.log(log_base)) - 1
     linear = sparse.csr_array((data, block.indices, block.indptr), block.shape)
     logs = linear[:, genes]
-    logs.data = np.log1p(
-        logs.data * np.repeat(depth / np.maximum(linear.sum(axis=1), TINY), np.diff(logs.indptr))
+    logs.data = np.log(
+        1 + logs.data * np.repeat(depth / np.maximum(linear.sum(axis=1), TINY), np.diff(logs.indptr))
     )
     return logs
 
