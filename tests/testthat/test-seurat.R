@@ -214,7 +214,7 @@ test_that("labels are factors in the legend's order, with a colour each", {
 
 test_that("samples give a composition, and flag a cluster of one", {
     seu$donor <- ifelse(clusters == 0, "a", c("a", "b"))
-    expect_warning(out <- label(seu, sample = "donor"), "Cluster '0' comes from")
+    expect_warning(out <- label(seu, sample = "donor"), "'0' comes from")
     expect_identical(hilda_results(out)$only_sample, c("a", rep(NA, 8)))
     found <- hilda_results(out, table = "composition")
     expected <- table(seu$donor, clusters)
