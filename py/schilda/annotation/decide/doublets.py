@@ -80,12 +80,14 @@ def sums_of_clusters(scores: Scores, terms: np.ndarray) -> Suspects:
     products, lineages = scaled @ scaled.T, graph.lineage[terms]
     related = graph.cell_types.compatibilities(lineages)
     unrelated = ~related & np.outer(terms >= 0, terms >= 0)
-    values, cells = levels.sampled(genes).expm1().tocsr(), levels.markers.sample.rows(len(terms))
+    values, cells = levels.sampled(genes).tocsr(), levels.markers.sample.rows(len(terms))
     found = {}
     for row, pair in _best_pairs(products, unrelated).items():
         if len(cells[row]):
             markers = np.searchsorted(genes, own[row][own[row] >= 0])
-            if measures := _measures(pair, mean[row], mean[pair.parents], markers, values[cells[row]]):
+            if measures := _measures(
+                pair, mean[row], mean[pair.parents], markers, values[cells[row]].expm1()
+            ):
                 # Two cells have more genes than one, but at most twice as many.
                 depth = np.clip(
                     np.log2((levels.depths[row] + 1) / (levels.depths[pair.parents].mean() + 1)), -1, 1
