@@ -40,8 +40,7 @@ hilda_markers <- function(object, assay = NULL, features = NULL, ...,
     markers$cluster <- factor(markers$cluster, clusters)
     # Seurat numbers repeated genes differently when it keeps only the positive.
     separator <- if (isTRUE(list(...)[["only.pos"]])) "" else "."
-    rownames(markers) <- make.unique(markers$gene, separator)
-    markers
+    structure(markers, row.names = make.unique(markers$gene, separator))
 }
 
 as_seurat_chooses <- function(object, group.by, assay, layer) {

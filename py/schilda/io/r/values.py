@@ -125,5 +125,5 @@ def _written_column(column: pd.Series) -> tuple[str, np.ndarray, Iterable[Any]]:
     if isinstance(column.dtype, pd.CategoricalDtype):
         kind, codes, levels = "factor", column.cat.codes.to_numpy(), column.cat.categories
     else:
-        kind, (codes, levels) = "character", pd.factorize(column.astype(str).where(column.notna()))
-    return kind, np.where(codes < 0, np.nan, codes + 1.0), levels.tolist()
+        kind, (codes, levels) = "character", pd.factorize(column.astype(str))
+    return kind, np.where(column.isna(), np.nan, codes + 1.0), levels.tolist()

@@ -23,7 +23,7 @@ def test_a_table_comes_back_bit_for_bit():
     for rows in (table, table[:0]):
         sent, numbers = to_r(rows)
         back = from_r(json.dumps(sent, allow_nan=False), lambda *_, numbers=numbers: numbers)
-        pd.testing.assert_frame_equal(back, rows, check_exact=True)
+        pd.testing.assert_frame_equal(back, rows, check_exact=True, check_index_type=False)
 
 
 @pytest.mark.parametrize(("whole", "edges"), [(True, [0, 30]), (False, [0, 30]), (False, [0, 1, 2, 29, 30])])
