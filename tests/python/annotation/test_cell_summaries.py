@@ -72,3 +72,19 @@ def test_gains_and_losses_are_told_and_still_make_the_cluster_malignant():
     (changed,) = [item for item, text in texts.items() if re.search(r"Copy number: gains .*8q", text)]
     assert result.table.cluster[int(changed[1:]) - 1] == DUCTAL
     assert result.row(DUCTAL)["cl_id"] == "CL:0001064"
+
+
+@pytest.mark.parametrize("tissue", ["pancreatic cancer", "pancreas"])
+def test_on_a_panel_a_model_may_suggest_a_tumour_that_the_user_named(tissue):
+    cells = carcinoma()
+    markers = schilda.find_markers(cells, groupby="cell_type", only_pos=True).groupby("cluster").head(40)
+    panel = cells[:, markers.gene.unique()].copy()
+    alone = schilda.annotate(panel, groupby="cell_type", tissue=tissue).table
+    names = alone.cell_type.where(alone.cluster != DUCTAL, "malignant cell")
+    script = knowing(answering(lambda item, _: label(names[int(item[1:]) - 1])))
+    row = annotate_with(script, panel, groupby="cell_type", tissue=tissue)[0].row(DUCTAL)
+    assert (row["cl_id"] == "CL:0001064") == ("cancer" in tissue)
+    assert row["cl_id"] != "CL:0001064" or (row["status"], row["state"]) == (
+        "uncertain",
+        "possibly malignant",
+    )

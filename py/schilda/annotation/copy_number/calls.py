@@ -19,10 +19,10 @@ ALLOWED_BY_MARKERS = 0.1
 
 
 def with_malignancy(scores: Scores, calls: list[Call], found: Malignancy) -> list[Call]:
-    """Where cells were read, only their copy number makes a cluster malignant, whatever its markers say."""
+    """Only copy number makes a cluster surely malignant. Without it, a marker list or a model may suggest so."""
     if MALIGNANT not in scores.graph.cell_types.index:
         return calls
-    is_neoplastic = neoplastic_calls(scores.graph, calls)
+    is_neoplastic, is_list = neoplastic_calls(scores.graph, calls), scores.observed.cells is None
     normal = _as_normal(scores, calls, found.malignant)
     revised = []
     for row, (call, probability) in enumerate(zip(calls, found.probability.tolist(), strict=True)):
@@ -30,7 +30,7 @@ def with_malignancy(scores: Scores, calls: list[Call], found: Malignancy) -> lis
             revised.append(call)
         elif found.malignant[row]:
             revised.append(_doubted(_malignant(scores, normal[row], probability), found.reasons[row]))
-        elif is_neoplastic[row] and scores.observed.cells is None and not found.judged[row]:
+        elif is_neoplastic[row] and not found.judged[row] and (is_list or call.decided_by != "graph"):
             revised.append(_doubted(replace(call, resembles=normal[row].term), found.reasons[row]))
         else:
             revised.append(_doubted(normal[row], found.reasons[row], 1 - probability))

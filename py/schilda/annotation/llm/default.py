@@ -115,7 +115,7 @@ class JointDecider:
                 [
                     job,
                     prompts.CELLS if self._cells else "",
-                    prompts.tumours(self._view.scores.clusters.site, self._view.has_cells),
+                    prompts.tumours(self._view.scores.clusters.site, self._view.reads_copy_number),
                 ],
             )
         )

@@ -27,10 +27,11 @@ class GraphView:
         self.calls = decide(scores, GraphDecider())
         self.facts = TypeFacts(scores)
         self.has_cells = scores.observed.cells is not None
-        # From cells, only copy number makes a cluster malignant.
+        # Where copy number can be read, nothing else makes a cluster malignant.
+        self.reads_copy_number = self.has_cells and bool(self.malignancy.judged.any())
         self.possible = (
             ~neoplastic(scores.graph)
-            if self.has_cells
+            if self.reads_copy_number
             else possible_types(scores.graph, scores.clusters.site)
         )
         self.has_marker_for, self.objection = cache(self._has_marker_for), cache(self._objection)

@@ -68,8 +68,8 @@ EXPLAIN = (
 )
 
 
-def tumours(site: Site, has_cells: bool) -> str:
-    if has_cells:
+def tumours(site: Site, reads_copy_number: bool) -> str:
+    if reads_copy_number:
         return "Malignancy is judged afterwards from copy number, so give tumour cells the normal type they resemble."
     return "" if site.tumour else "The sample is not known to hold a tumour, so name no malignant cell."
 
