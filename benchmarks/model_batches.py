@@ -2,6 +2,7 @@
 
 Each call reads FOLDER/replies*.jsonl and writes FOLDER/requests.jsonl. A data set that is complete gets
 FOLDER/NAME.json, the record of its answers, from which `python -m knowledge.fit_models` fits and scores.
+With --base-url, that server is asked instead, in one call.
 """
 
 import argparse
@@ -42,18 +43,17 @@ def main() -> None:
     )
     parser.add_argument("--method", choices=["default", "paper"], default="default")
     parser.add_argument("--model", default="any")
+    parser.add_argument("--base-url", help="a server to ask, without explanations, in place of batch files")
     options = parser.parse_args()
     # The replies to one data set match none of another's requests, which is no cause for a warning here.
     logging.getLogger("schilda").setLevel(logging.ERROR)
     folder, label = options.folder, from_markers_alone if options.markers_alone else with_graph
     folder.mkdir(exist_ok=True)
     requests, pending = folder / "part.jsonl", {}
-    files = {
-        "requests": requests,
-        "replies": sorted(folder.glob("replies*.jsonl")),
-        "cache": folder / "cache",
-    }
-    llm = schilda.LLM(options.model, method=options.method, **files)
+    route = {"requests": requests, "replies": sorted(folder.glob("replies*.jsonl"))}
+    if options.base_url:
+        route = {"base_url": options.base_url, "temperature": 0, "explanations": False}
+    llm = schilda.LLM(options.model, method=options.method, cache=folder / "cache", **route)
     for data in (data for path in options.inputs for data in read_inputs(path)):
         if (done := folder / f"{data.name}.json").exists():
             continue

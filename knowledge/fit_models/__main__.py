@@ -12,6 +12,7 @@ from knowledge.fit_models.cases import Case, read_cases
 from knowledge.fit_models.figures import RECORDED, figures, first_answers, held_out_rows, rows_of
 from knowledge.fit_models.models import Run, fit
 from knowledge.fit_models.stand_ins import STAND_INS
+from schilda.annotation.llm.consensus import Consensus
 from schilda.annotation.llm.opinions import Opinion
 from schilda.annotation.llm.weights import PATH
 from schilda.files import replacing
@@ -39,6 +40,7 @@ def main() -> None:
     parser.add_argument("answers", type=Path, help="the folder that benchmarks/model_batches.py completed")
     parser.add_argument("inputs", type=Path, nargs="+", help="the same inputs, with their labels")
     parser.add_argument("--markers-alone", type=Path, help="such a folder for the cells, from markers alone")
+    parser.add_argument("--other", type=Path, help="such a folder of another model, to score and not to fit")
     parser.add_argument(
         "--out", type=Path, default=PATH, help="where to write, instead of the checkout's own copy"
     )
@@ -55,8 +57,9 @@ def main() -> None:
         for case, each in deciders.items()
         for name in (RECORDED, *STAND_INS)
     ]
+    weights = fit(runs)
     with replacing(options.out) as draft:
-        draft.write_text(json.dumps(asdict(fit(runs)), indent=1) + "\n", encoding="utf-8")
+        draft.write_text(json.dumps(asdict(weights), indent=1) + "\n", encoding="utf-8")
     rows = list(held_out_rows(runs, deciders))
     for case in cases:
         rows += rows_of(case, "the model's first answers", first_answers(case, deciders[case][RECORDED][0]))
@@ -64,6 +67,10 @@ def main() -> None:
             rows += rows_of(
                 case, "the model on markers alone", first_answers(case, case.recorded(options.markers_alone))
             )
+        if options.other and (options.other / f"{case.name}.json").exists():
+            calls = Consensus(case.view, [case.recorded(options.other)], weights).calls()
+            rows += rows_of(case, "the other model and the graph", case.final(calls, judged_by=calls))
+            rows += rows_of(case, "the graph alone, on the other model's data", case.final(case.view.calls))
     table = pd.DataFrame(rows)
     if options.rows:
         table.to_csv(options.rows, index=False)
