@@ -88,7 +88,8 @@ def _in_a_sentence(name: str, full_name: str) -> str:
 
 def _tell_apart(group: list[Row], base: str, note: str, ranking: GeneRanking) -> None:
     """By state where that is enough, and otherwise by a gene."""
-    tags = [_state_tag(row, base) if len(group) > 1 else "" for row in group]
+    tags = [_state_tag(row, base) for row in group]
+    tags = tags if len(set(tags)) > 1 else [""] * len(group)
     counts = Counter(tags)
     genes = _label_genes(group, [counts[tag] > 1 for tag in tags], ranking, LONGEST_LABEL - len(f"{base} ()"))
     for row, tag, gene in zip(group, tags, genes, strict=True):

@@ -62,7 +62,7 @@ class DistinguishingGenes:
         return found
 
     def _informative(self, names: list[str]) -> list[str]:
-        """As symbols, with "" for ribosomal, mitochondrial, stress and housekeeping genes."""
+        """As symbols, with "" for housekeeping genes and those of a state."""
         if ids := [name for name in names if is_ensembl(name)]:
             genes = self.graph.genes.resolve(ids, self.clusters.species).tolist()
             symbols = {
@@ -72,7 +72,7 @@ class DistinguishingGenes:
             }
             names = [symbols.get(name, name) for name in names]
         weights = states.WEIGHTS[states.programmes_of(names)]
-        return [name if weight > 0 else "" for name, weight in zip(names, weights, strict=True)]
+        return [name if weight == 1 else "" for name, weight in zip(names, weights, strict=True)]
 
     @cached_property
     def _rows(self) -> dict[str, int]:
