@@ -51,7 +51,8 @@ def _run(options: argparse.Namespace) -> Path:
         with replacing(out := options.out or KNOWLEDGE / "disagreements.tsv") as draft:
             disagreements(tables["marker_of"], materials.cell_types).to_csv(draft, sep="\t", index=False)
         return out
-    sources = {id_: source for id_, source in recipe["sources"].items() if id_ not in options.without}
+    used = {source for rows in tables.values() for source in rows["source"].unique()}
+    sources = {id_: source for id_, source in recipe["sources"].items() if id_ in used}
     write_graph(out := options.out or BUNDLED, tables, name="bundled", sources=sources)
     return out
 

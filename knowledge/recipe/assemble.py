@@ -4,7 +4,16 @@ from collections.abc import Callable, Collection, Mapping
 
 import pandas as pd
 
-from knowledge.recipe import cellmarker, consensus, derived_edges, msigdb, ontologies, organs, written
+from knowledge.recipe import (
+    cellmarker,
+    consensus,
+    derived_edges,
+    msigdb,
+    ontologies,
+    organs,
+    written,
+    zebrafish,
+)
 from knowledge.recipe.carriers import Carriers
 from knowledge.recipe.genes import Genes
 from knowledge.recipe.materials import Materials, Tables
@@ -25,7 +34,7 @@ READERS: dict[str, Callable[[Materials], Tables]] = {
     "go": msigdb.biological_processes,
     "reactome": msigdb.reactome_pathways,
 }
-OPTIONAL = [*READERS, "ncbi", "orthologs"]
+OPTIONAL = [*READERS, "ncbi", "orthologs", "zebrafish"]
 
 
 def gather(carriers: Carriers, sources: Mapping[str, Mapping[str, str]]) -> Materials:
@@ -51,7 +60,6 @@ def assemble(materials: Materials, without: Collection[str] = ()) -> Tables:
             ),
         }
     genes = materials.genes.nodes(_values(parts, "gene", "partner", "mouse", "human"))
-    tissues = _values(parts, "tissue") | ontologies.sampled_tissues(materials.carriers)
     parts["gencode"] = {
         "genes": genes,
         "gene_names": materials.genes.ensembl_ids(genes["id"]),
@@ -62,6 +70,10 @@ def assemble(materials: Materials, without: Collection[str] = ()) -> Tables:
             "gene_names": materials.genes.other_symbols(genes["id"]),
             "external_names": materials.genes.entrez_ids(genes["id"]),
         }
+    if not {"orthologs", "zebrafish"} & set(without):
+        fish = zebrafish.read(materials, stack({name: parts[name] for name in parts.keys() - READERS.keys()}))
+        parts["zebrafish"] = merge_same_types(fish, chosen, materials.cell_types)
+    tissues = _values(parts, "tissue") | ontologies.sampled_tissues(materials.carriers)
     parts["cell_ontology"] = ontologies.cell_type_tables(materials.cell_types)
     parts["uberon"] = ontologies.tissue_tables(materials.tissues, tissues)
     return stack(parts)

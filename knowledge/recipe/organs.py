@@ -1,6 +1,6 @@
 """The project's own, model-labelled view of each organ: the labels that its atlases use, and their markers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -14,10 +14,26 @@ from schilda.graph.schema import SPECIES
 # Roughly the share of the organ's atlases that use the label.
 USAGE = {"common": 0.7, "occasional": 0.2, "rare": 0.05}
 
+FindGene = Callable[[str, str], str | None]
+
 
 def read(materials: Materials, folder: Path = KNOWLEDGE / "organs") -> Tables:
-    files = {path.name: pd.read_csv(path, sep="\t", comment="#") for path in sorted(folder.glob("*.tsv"))}
-    faults = [f"{name}: {fault}" for name, rows in files.items() for fault in _faults(rows, materials)]
+    return tables(rows_in(folder), materials, materials.genes.find, SPECIES)
+
+
+def rows_in(folder: Path) -> dict[str, pd.DataFrame]:
+    return {path.name: pd.read_csv(path, sep="\t", comment="#") for path in sorted(folder.glob("*.tsv"))}
+
+
+def tables(
+    files: Mapping[str, pd.DataFrame], materials: Materials, find: FindGene, species: Collection[str]
+) -> Tables:
+    """`find` gives the id for a symbol of one of these `species`."""
+    faults = [
+        f"{name}: {fault}"
+        for name, rows in files.items()
+        for fault in _faults(rows, materials, find, species)
+    ]
     if faults:
         raise InputError("The organ tables cannot be used. Correct these:\n" + "\n".join(faults))
     rows = pd.concat(files.values(), ignore_index=True)
@@ -28,7 +44,7 @@ def read(materials: Materials, folder: Path = KNOWLEDGE / "organs") -> Tables:
     rows["tissue"] = rows.tissue.map(materials.tissues.by_label)
 
     edges = rows.assign(symbol=rows.markers.str.split()).explode("symbol")
-    edges["gene"] = list(map(materials.genes.find, edges.symbol, edges.species))
+    edges["gene"] = list(map(find, edges.symbol, edges.species))
     edges["weight"] = rank_weight(edges.groupby(level=0).cumcount().to_numpy())
     homes = rows.assign(weight=rows.usage.map(USAGE)).groupby(["cell_type", "tissue"]).weight.max()
     return {
@@ -37,17 +53,19 @@ def read(materials: Materials, folder: Path = KNOWLEDGE / "organs") -> Tables:
     }
 
 
-def _faults(rows: pd.DataFrame, materials: Materials) -> Iterator[str]:
+def _faults(
+    rows: pd.DataFrame, materials: Materials, find: FindGene, species: Collection[str]
+) -> Iterator[str]:
     known = {
         "tissue": materials.tissues.by_label,
         "cell_type": materials.cell_types.by_label,
-        "species": SPECIES,
+        "species": species,
         "usage": USAGE,
         "assay": ("cells", "nuclei"),
     }
     for column, allowed in known.items():
         yield from (f"unknown {column} {value!r}" for value in rows[column].unique() if value not in allowed)
-    for species, markers in rows.loc[rows.species.isin(SPECIES), ["species", "markers"]].to_numpy():
+    for own, markers in rows.loc[rows.species.isin(species), ["species", "markers"]].to_numpy():
         for symbol in markers.split():
-            if not materials.genes.find(symbol, species):
-                yield f"unknown {species} gene {symbol!r}"
+            if not find(symbol, own):
+                yield f"unknown {own} gene {symbol!r}"

@@ -80,7 +80,7 @@ def call_clusters(
         from schilda.annotation.llm.run import decide_with_models
 
         calls, record = decide_with_models(scores, models_of(llm))
-    malignancy = judge_malignancy(markers, clusters, calls, graph, options)
+    malignancy = judge_malignancy(markers, clusters, calls, scores.graph, options)
     calls = at_level(scores, with_malignancy(scores, calls, malignancy))
     return Decision(markers, scores, calls, malignancy, record)
 

@@ -50,11 +50,12 @@ class Foundation:
 
     def _draft(self, name: str, keep_evidence: bool) -> Draft:
         graph = self.graph
-        tables = {entry["table"] for entry in graph.store.manifest["files"]}
+        filed = {(entry["table"], entry["source"]) for entry in graph.store.manifest["files"]}
         parts = {
             (table, source): self._inherited(table, graph.table(table, source=source))
-            for table in sorted(tables if keep_evidence else tables - set(EVIDENCE))
-            for source in graph.sources_of(table)
+            for table in sorted({table for table, _ in filed})
+            for source in graph.sources
+            if (table, source) in filed and (keep_evidence or table not in EVIDENCE)
         }
         draft = Draft(name, graph.version, parts, graph.store.manifest["sources"])
         for source, own in (("own_ontology", self.ontology), ("own_pathways", self.pathways)):

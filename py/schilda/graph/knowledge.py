@@ -15,7 +15,7 @@ from scipy import sparse
 
 from schilda.errors import InputError, arg, listed
 from schilda.graph import profiles, questions
-from schilda.graph.genes import Genes
+from schilda.graph.genes import Genes, parse_species
 from schilda.graph.neo4j import pull, push
 from schilda.graph.neo4j.session import is_address, parse_address
 from schilda.graph.nodes import adjacency, positions
@@ -38,7 +38,7 @@ class Notes:
 class Graph:
     """What `load_graph`, `build_graph` and the imports return. It serves as `graph` wherever one is taken."""
 
-    def __init__(self, store: Readable, without: Iterable[str] = ()) -> None:
+    def __init__(self, store: Readable, without: Iterable[str] = (), species: str | None = None) -> None:
         self.store = store
         self.without = tuple(sorted(set(without)))
         offered = store.manifest["sources"]
@@ -47,6 +47,12 @@ class Graph:
                 f"The graph has no source {listed(unknown)}. Its sources are {listed(offered, 30)}."
             )
         self.sources: list[str] = [source for source in offered if source not in self.without]
+        # A source may be about one species alone. It is stored with the rest, and read only for that species.
+        self.species_of_sources: dict[str, str] = {
+            source: offered[source]["species"] for source in self.sources if "species" in offered[source]
+        }
+        self._read = [each for each in self.sources if self.species_of_sources.get(each, species) == species]
+        self._by_species = {} if species is None else {species: self}
         for table in _NEEDED_TABLES:
             if not self.sources_of(table):
                 raise InputError(f"Without {listed(self.without)} the graph has no {table}. Leave out less.")
@@ -64,9 +70,15 @@ class Graph:
     def version(self) -> str:
         return str(self.store.manifest["version"])
 
+    def for_species(self, species: str) -> "Graph":
+        # With the sources that are about this species alone, if there are any.
+        if species in self.species_of_sources.values() and species not in self._by_species:
+            self._by_species[species] = Graph(self.store, self.without, species)
+        return self._by_species.get(species, self)
+
     def sources_of(self, table: str) -> list[str]:
         present = {entry["source"] for entry in self.store.manifest["files"] if entry["table"] == table}
-        return [source for source in self.sources if source in present]
+        return [source for source in self._read if source in present]
 
     @cached_property
     def roles(self) -> dict[str, str]:
@@ -76,10 +88,10 @@ class Graph:
         return {source: about[source].get("role", DEFAULT_ROLE) for source in sources}
 
     def table(self, name: str, columns: Sequence[str] | None = None, source: str | None = None) -> pa.Table:
-        return self.store.read(name, columns or TABLES[name].names, [source] if source else self.sources)
+        return self.store.read(name, columns or TABLES[name].names, [source] if source else self._read)
 
     def _edges(self, name: str, columns: Sequence[str], source: str | None = None) -> pa.Table:
-        return self.store.read(name, columns, [source] if source else self.sources, coded=True)
+        return self.store.read(name, columns, [source] if source else self._read, coded=True)
 
     def info(self) -> dict[str, Any]:
         """Name, version, rows per table, and each source's citation and terms.
@@ -107,7 +119,7 @@ class Graph:
         Example:
             load_graph().query("markers", "Kupffer cell", species="mouse")
         """
-        return questions.answer(self, question, name, species)
+        return questions.answer(self.for_species(parse_species(species or "human")), question, name, species)
 
     def save(self, folder: str | Path) -> None:
         """Write the graph, less any sources left out, to a new folder or over an earlier graph.

@@ -95,7 +95,7 @@ def _markers(graph: Queryable, term: int, species: str | None) -> pd.DataFrame:
     genes = _table(graph, "genes").select(["id", "symbol", "species"])
     genes = genes.filter(pc.field("id").isin(edges.gene.tolist() or [""])).to_pandas().drop_duplicates("id")
     found = _evidence(edges, "gene").join(genes.set_index("id"), how="inner")
-    found = found if species is None else found[found.species == modelled_species(species)]
+    found = found if species is None else found[found.species.isin([species, modelled_species(species)])]
     return _best_first(found.reset_index(drop=True).rename(columns={"symbol": "gene"}), ["gene", "species"])
 
 

@@ -44,3 +44,17 @@ def test_cell_cycle_genes_name_no_type():
 def test_a_more_distant_species_is_less_sure():
     sure = [labelled(SUBSETS, species=each).confidence["regulatory"] for each in ("human", "macaque", "pig")]
     assert sure[0] > sure[1] > sure[2]
+
+
+def test_variable_segments_speak_for_their_lineage():
+    lists = {
+        "plasma": "IGKV2-28 IGHV5-51 IGLV8-61 IGKV1-12 IGHV2-5",
+        "clone": "TRBV9 TRAV21 TRBV6-5 TRAV12-2",
+    }
+    assert labelled(lists).lineage.tolist() == ["plasma cell", "T cell"]
+
+
+def test_unlisted_pseudogenes_change_nothing():
+    genes = "SFTPC SFTPA1 NAPSA"
+    alone, among = (labelled({"0": each}).iloc[0] for each in (genes, genes + " YWHAQP7 RNU7-134P"))
+    assert (among.cl_id, among.confidence) == (alone.cl_id, alone.confidence)

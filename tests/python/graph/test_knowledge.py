@@ -12,7 +12,7 @@ from tests.python.support.textbook import FORMATS
 
 def test_info_counts_the_rows_that_are_read():
     graph = load_graph(without="msigdb_c8")
-    read = {name: len(graph.table(name, ["source"])) for name in TABLES}
+    read = {name: len(graph.for_species("zebrafish").table(name, ["source"])) for name in TABLES}
     assert graph.info()["rows"] == {name: rows for name, rows in read.items() if rows}
 
 

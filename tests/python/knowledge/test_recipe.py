@@ -96,7 +96,9 @@ def test_every_edge_of_the_bundled_graph_joins_its_nodes(graph):
     for edges, nodes in [("is_a", "cell_types"), ("part_of", "tissues")]:
         assert {*graph[edges]["child"], *graph[edges]["parent"]} <= set(graph[nodes]["id"])
     markers = graph["marker_of"]
-    assert (markers["gene"].str[:5] == markers["species"]).all()
+    # A zebrafish's gene stands as its human counterpart where it has one.
+    own = markers["gene"].str.partition(":")[0] == markers["species"]
+    assert (own | (markers["gene"].str.startswith("human") & (markers["species"] == "zebrafish"))).all()
 
 
 def test_the_manifest_credits_every_source_and_the_graph_is_small(graph):

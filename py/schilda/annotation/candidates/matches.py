@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from schilda.annotation.arrays import TINY
+from schilda.annotation.arrays import TINY, pick
 from schilda.annotation.candidates.support import Lists, as_query, rank_weights, support_of
 from schilda.annotation.candidates.tissue_prior import TissuePrior
 from schilda.annotation.candidates.usual_markers import usual_markers
@@ -57,6 +57,10 @@ class Matches:
         """How much each cluster's markers say, up to 1, as a column."""
         return np.clip(self.top / STRONG_FIT * (1 - self.of_states), WEAKEST, 1)
 
+    def of(self, terms: np.ndarray) -> np.ndarray:
+        """Clusters by `terms`: each one's fit, as a share of the cluster's best."""
+        return pick(self.best, terms) / self.top
+
     def in_organ(self, prior: TissuePrior, by_list: np.ndarray | None = None) -> np.ndarray:
         """As `best`, among the lists that were written for this organ. `by_list` replaces the markers' fit."""
         by_list = self.by_list if by_list is None else by_list
@@ -68,7 +72,8 @@ class Matches:
 def match_lists(clusters: Clusters, graph: Graph, possible: np.ndarray, levels: Levels | None) -> Matches:
     """Cell types that are not `possible` fit nothing."""
     support, size = support_of(graph), len(graph.cell_types)
-    lists, weights = support.ranked, rank_weights(clusters)
+    # A pseudogene or unnamed locus that no source lists says nothing, so it must not dilute the other markers.
+    lists, weights = support.ranked, rank_weights(clusters) * support.listed[clusters.genes]
     length = np.maximum(weights.sum(axis=1), TINY)
     query = as_query(clusters, graph.genes, weights / length[:, None])
     if levels is not None and (own := np.minimum(length / FEW_MARKERS, 1)[:, None]).min() < 1:

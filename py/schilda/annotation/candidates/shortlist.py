@@ -1,5 +1,6 @@
 """Each cluster's candidates: the cell types that a quick, rough score favours."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,6 +48,12 @@ class Shortlist:
     @property
     def graph(self) -> Graph:
         return self.observed.graph
+
+    def pairwise(self, relation: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """Clusters by candidates by candidates. `relation` gives a square matrix for some terms."""
+        distinct, places = np.unique(self.terms, return_inverse=True)
+        places = places.reshape(self.terms.shape)
+        return relation(distinct)[places[:, :, None], places[:, None, :]]
 
 
 def draw_up(observed: Observations, prior: TissuePrior | None = None) -> Shortlist:

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy import sparse
 
-from schilda.annotation.arrays import lookup
+from schilda.annotation.arrays import dense_product, lookup
 from schilda.annotation.clusters import Clusters
 from schilda.graph.genes import Genes
 from schilda.graph.knowledge import Graph
@@ -48,7 +48,7 @@ class Lists:
 
     def fit(self, query: sparse.csr_array) -> np.ndarray:
         """Clusters by lists: the weighted mean support."""
-        return (query @ self.support).toarray()
+        return dense_product(query, self.support)
 
     def best(self, fit: np.ndarray, size: int, chosen: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Clusters by all `size` cell types: the best of each type's lists. `fit` covers those `chosen`."""
@@ -82,6 +82,11 @@ class Support:
             for name in OPINIONS
             if (present := [source for source, role in roles.items() if role == name])
         }
+        listed = np.append(sum(np.diff(each.weights.indptr) for each in graph.markers.values()) > 0, False)
+        self.listed = listed | listed[graph.genes.ortholog]
+        # The types below which no other has a list.
+        has_list = np.bincount(self.ranked.term, minlength=self._size) > 0
+        self.finest = graph.cell_types.below @ has_list.astype(int) == has_list
         self.against: sparse.csr_array = sum(
             _against(profiles, self._size) for profiles in graph.markers.values()
         )

@@ -73,8 +73,12 @@ def find_tissue_prior(graph: Graph, site: Site, first_guess: np.ndarray) -> Tiss
 
 
 def _found_in(graph: Graph, role: str) -> sparse.csr_array | None:
-    edges = (edges for source, edges in graph.found_in.items() if graph.roles[source] == role and edges.nnz)
-    return next(edges, None)
+    """A table of the sample's own species comes before the general one."""
+    sources = [
+        source for source, edges in graph.found_in.items() if graph.roles[source] == role and edges.nnz
+    ]
+    chosen = max(sources, key=graph.species_of_sources.__contains__, default=None)
+    return None if chosen is None else graph.found_in[chosen]
 
 
 def _named_organs(graph: Graph, site: Site, organs: np.ndarray) -> np.ndarray:

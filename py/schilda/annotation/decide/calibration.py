@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from schilda.annotation.arrays import pick
+from schilda.annotation.arrays import TINY, pick
 from schilda.annotation.candidates.shortlist import Shortlist
 from schilda.annotation.candidates.support import support_of
+from schilda.annotation.candidates.tissue_prior import neoplastic
 from schilda.annotation.decide.scores import Scores
 from schilda.annotation.decide.weights import INTERCEPT, probability
 from schilda.annotation.evidence import Features
@@ -91,9 +92,15 @@ def _own_signal(scores: Scores) -> np.ndarray:
 
 def confidence_features(scores: Scores, terms: np.ndarray) -> Features:
     under, over = scores.is_under(terms), scores.is_over(terms)
+    shares = scores.belief
+    if scores.observed.cells is not None and scores.clusters.site.tumour:
+        # Copy number weighs malignancy afterwards, so it must not count against a normal type here too.
+        is_tumour = neoplastic(scores.graph)
+        shares = shares * (~is_tumour[scores.terms] | is_tumour[terms][:, None])
+        shares /= np.maximum(shares.sum(axis=1, keepdims=True), TINY)
     belief = {
-        "compatible": _log_odds((scores.belief * (under | over)).sum(axis=1)),
-        "within": _log_odds((scores.belief * under).sum(axis=1)),
+        "compatible": _log_odds((shares * (under | over)).sum(axis=1)),
+        "within": _log_odds((shares * under).sum(axis=1)),
     }
     if (levels := scores.observed.cells) is not None:
         panel = np.full(len(terms), levels.panel)

@@ -6,7 +6,7 @@ from schilda.annotation.decide.calibration import confidence
 from schilda.annotation.decide.calls import Call
 from schilda.annotation.decide.scores import Scores
 
-CONFIDENT = 0.83
+CONFIDENT = 0.87
 # For lists, what an exact hit is worth beyond its similarity of 1. It keeps a tie from making a label broad at once.
 EXACT_HIT = 1.0
 # The cells that the weights are fitted to are labelled more coarsely than a figure needs. So from cells a label goes

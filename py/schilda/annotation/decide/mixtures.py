@@ -14,8 +14,9 @@ from schilda.annotation.options import RELATIONS
 
 # Support from which a gene counts as wholly accounted for.
 EXPLAINED = 2.5
-# The mean support that the unexplained genes must give some type before a pair is worth weighing.
-WORTH_WEIGHING = 0.25
+# The mean support that the unexplained genes must give some type before a pair is worth weighing. Weighing
+# takes twice the time of labelling, and below this only one mixture in a hundred would be found.
+WORTH_WEIGHING = 0.4
 # A marker of a sibling type is claimed with this much of its support.
 FROM_LINEAGE = 0.6
 # A marker is one type's alone if it gives it more support than the first of these, and the other less than the second.

@@ -73,9 +73,7 @@ class Scores:
     @cached_property
     def similarity(self) -> np.ndarray:
         """Clusters by candidates by candidates."""
-        distinct, places = np.unique(self.terms, return_inverse=True)
-        places = places.reshape(self.terms.shape)
-        return self.worth_of_naming(distinct)[places[:, :, None], places[:, None, :]]
+        return self.shortlist.pairwise(self.worth_of_naming)
 
     def worth_of_naming(self, terms: np.ndarray) -> np.ndarray:
         """True terms by named ones: their similarity. Cells say enough that a wrong sibling is worth nothing."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from schilda.annotation.arrays import lookup, pick, relative
+from schilda.annotation.arrays import TINY, dense_product, lookup, pick
 from schilda.annotation.candidates.shortlist import Shortlist
 from schilda.annotation.candidates.support import OPINIONS, support_of
 from schilda.annotation.evidence import Features
@@ -20,15 +20,14 @@ SUBTYPE_SCALE = 4
 
 def features(shortlist: Shortlist) -> Features:
     graph, terms, matches = shortlist.graph, shortlist.terms, shortlist.matches
-    support, match = support_of(graph), matches.best / matches.top
-    own = pick(match, terms)
+    support, own = support_of(graph), matches.of(terms)
     # No bundled list can be expected to know a user's type.
     least = own * support.users[terms]
     found = {
         "match": own,
         "close match": own**CLOSE,
-        "match in organ": np.maximum(pick(shortlist.in_organ / matches.top, terms), least),
-        "lineage match": np.maximum(pick(match, graph.lineage[terms]), least),
+        "match in organ": np.maximum(pick(shortlist.in_organ, terms) / matches.top, least),
+        "lineage match": np.maximum(matches.of(graph.lineage[terms]), least),
         "against": lookup(matches.query @ support.against, np.arange(len(terms))[:, None], terms),
         "subtype": _beyond_lineage(shortlist),
     }
@@ -47,7 +46,7 @@ def opinion(shortlist: Shortlist, name: str, fit: np.ndarray) -> np.ndarray:
     """From a source's `fit` for all types to the candidates', as shares of the best."""
     ontology, terms = shortlist.graph.cell_types, shortlist.terms
     known = np.bincount(support_of(shortlist.graph).opinions[name].term, minlength=len(ontology)) > 0
-    nearest = pick(relative(fit), ontology.nearest(known)[terms])
+    nearest = pick(fit, ontology.nearest(known)[terms]) / np.maximum(fit.max(axis=1, keepdims=True), TINY)
     return nearest * np.where(known, 1, INHERITED).astype(np.float32)[terms]
 
 
@@ -60,5 +59,5 @@ def _beyond_lineage(shortlist: Shortlist) -> np.ndarray:
     for typical in support_of(graph).typical.values():
         rows = typical[genes]
         beyond = (rows[:, candidates] - rows[:, graph.lineage[candidates]]).maximum(0)
-        excess = np.maximum(excess, pick((present @ beyond).toarray(), places))
+        excess = np.maximum(excess, pick(dense_product(present, beyond), places))
     return SUBTYPE_SCALE * excess

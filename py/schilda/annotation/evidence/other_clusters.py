@@ -17,7 +17,7 @@ def features(shortlist: Shortlist) -> Features:
     fit = np.maximum(matches.best * ELSEWHERE, shortlist.in_organ)
     standing = pick(fit, terms) / np.maximum(fit.max(axis=0), TINY)[terms]
     if shortlist.observed.independent:
-        standing = pick(matches.best / matches.top, terms)
+        standing = matches.of(terms)
     return {
         "best of its kind": standing,
         "taken": np.minimum(_in_others(shortlist, shortlist.guess, terms), 1),

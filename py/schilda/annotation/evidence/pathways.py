@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from schilda.annotation.arrays import damped, pick
+from schilda.annotation.arrays import damped, dense_product, pick
 from schilda.annotation.candidates.shortlist import Shortlist
 from schilda.annotation.candidates.support import as_query
 from schilda.annotation.clusters import LEADING
@@ -14,8 +14,8 @@ STAGES = (Stage.ARBITRATE, Stage.REFINE)
 
 
 def features(shortlist: Shortlist) -> Features:
-    activity = pathway_hits(shortlist.observed) @ shortlist.graph.has_activity_in
-    return {"pathways": damped(pick(activity.toarray(), shortlist.terms))}
+    activity = dense_product(pathway_hits(shortlist.observed), shortlist.graph.has_activity_in)
+    return {"pathways": damped(pick(activity, shortlist.terms))}
 
 
 def pathway_hits(observed: Observations) -> sparse.csr_array:
