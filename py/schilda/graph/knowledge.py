@@ -262,22 +262,27 @@ class Graph:
         rows = np.column_stack([*ends, self.cell_types.positions(edges["cell_type"])])
         return rows[(rows >= 0).all(axis=1) & (edges["weight"].to_numpy() > 0)]
 
-    def citations(self, term: int) -> dict[int, list[str]]:
-        """The PMIDs behind a cell type's markers, by gene."""
-        genes, terms, pmids = self._cited
-        rows = np.flatnonzero(terms == term)
-        found: dict[int, list[str]] = {}
-        for gene, joined in zip(genes[rows].tolist(), pmids.take(rows).to_pylist(), strict=True):
-            found.setdefault(gene, []).extend(joined.split(","))
-        return found
+    def citations(self, terms: np.ndarray, genes: np.ndarray) -> list[list[str]]:
+        """The PMIDs behind each gene as a marker of each term. The two are broadcast, and the result is flat."""
+        keys, pmids = self._cited
+        wanted = (terms * (len(self.genes) + 1) + genes).ravel()
+        firsts, lasts = (np.searchsorted(keys, wanted, side).tolist() for side in ("left", "right"))
+        return [
+            ",".join(pmids[first:last]).split(",") if first < last else []
+            for first, last in zip(firsts, lasts, strict=True)
+        ]
 
     @cached_property
-    def _cited(self) -> tuple[np.ndarray, np.ndarray, pa.Array]:
+    def _cited(self) -> tuple[np.ndarray, list[str]]:
+        """The edges that have citations, sorted by a key of term and gene."""
         edges = self._edges("marker_of", ["gene", "cell_type", "citations"])
         pmids = edges["citations"].cast(pa.string())
         rows = pc.indices_nonzero(pc.not_equal(pmids, "")).to_numpy()
         ends = positions(edges["gene"], self.genes.ids), self.cell_types.positions(edges["cell_type"])
-        return ends[0][rows], ends[1][rows], pmids.take(rows).combine_chunks()
+        keys = ends[1][rows].astype(int) * (len(self.genes) + 1) + ends[0][rows]
+        known = np.flatnonzero(ends[0][rows] >= 0)
+        order = known[np.argsort(keys[known], kind="stable")]
+        return keys[order], pmids.take(rows[order]).to_pylist()
 
 
 def _matrix(edges: pa.Table, rows: tuple[str, pa.Array], columns: tuple[str, pa.Array]) -> sparse.csr_array:

@@ -48,7 +48,7 @@ def test_a_matrix_holds_its_tables_edges():
 
 def test_citations_are_keyed_by_gene_and_type():
     graph = load_graph()
-    pmids = graph.citations(graph.cell_types.index["CL:0000084"])[graph.genes.resolve(["CD3D"], "human")[0]]
+    (pmids,) = graph.citations(graph.cell_types.index["CL:0000084"], graph.genes.resolve(["CD3D"], "human"))
     assert pmids
     assert all(pmid.isdigit() for pmid in pmids)
 

@@ -2,8 +2,8 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from functools import cache, cached_property
-from itertools import chain
+from functools import cached_property
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -75,7 +75,6 @@ class TypeFacts:
     def __init__(self, scores: Scores) -> None:
         self._scores, self._graph, self._clusters = scores, scores.graph, scores.clusters
         self._support, self._weights = support_of(scores.graph), rank_weights(scores.clusters)
-        self._cited = cache(scores.graph.citations)
         self._last: _Near | None = None
 
     def supporting(self, cluster: int, term: int, *, inherit: bool = True) -> np.ndarray:
@@ -163,15 +162,20 @@ class TypeFacts:
         ]
 
     def citations(self, genes: np.ndarray, term: int, most: int = 5) -> list[Fact]:
-        cited, found = (self._cited(term), self._cited(self._graph.lineage[term])), []
-        for gene, symbol in zip(genes.tolist(), self._clusters.shown(genes, self._graph), strict=True):
-            either = gene, self._graph.genes.ortholog[gene]
-            lists = (by_gene.get(each, ()) for by_gene in cited for each in either)
-            if pmids := list(dict.fromkeys(chain.from_iterable(lists))):
-                found.append({"gene": symbol, "pmids": pmids[:2]})
-            if len(found) == most:
-                break
-        return found
+        graph = self._graph
+        either, terms = (
+            np.column_stack([genes, graph.genes.ortholog[genes]]),
+            np.array([[term], [graph.lineage[term]]]),
+        )
+        lists = graph.citations(terms, either[:, None, :])
+        found = (
+            {
+                "gene": symbol,
+                "pmids": list(dict.fromkeys(chain.from_iterable(lists[4 * at : 4 * at + 4])))[:2],
+            }
+            for at, symbol in enumerate(self._clusters.shown(genes, graph))
+        )
+        return list(islice((each for each in found if each["pmids"]), most))
 
     def usual_markers(self, term: int) -> np.ndarray:
         entries = slice(*self._usual.indptr[term : term + 2])
