@@ -181,8 +181,8 @@ def _checked_codes(codes: np.ndarray, groups: int, cells: int) -> np.ndarray:
             f"The {codes.size} group codes do not fit {cells} cells in {groups} groups. "
             f"Give each cell one whole number from 0 to {groups - 1}, or -1 to leave it out."
         )
-    # Single bytes keep the codes of many cells in the processor's cache.
-    return codes.astype(np.int8 if groups <= MANY_GROUPS else np.int32)
+    # Short codes stay in the processor's cache, and each further type would compile the kernels again.
+    return codes.astype(np.int16 if groups <= np.iinfo(np.int16).max else np.int32)
 
 
 def _test_genes(
