@@ -47,7 +47,9 @@ def wanted_label(
     ):
         return None
     texts = _edited(edit, [*earlier, row])
-    labels = {own_types.get(text) or _label(text, ontology) for text in texts}
+    labels = {
+        own_types.get(text) or _own_term(text, row, ontology) or _label(text, ontology) for text in texts
+    }
     # An own name may come with its parent's id.
     if len(labels) > 1 and (len({each.term for each in labels}) > 1 or all(each.own for each in labels)):
         raise InputError(
@@ -82,6 +84,13 @@ def _edited(edit: Edit, versions: list[Row]) -> list[str]:
     sources = [row for row in versions if row["decided_by"] == edit.decided_by] or versions
     stale = {given[column] for row in sources for column in given if given[column] == row[column]}
     return [text for text in filled if text not in stale] or filled
+
+
+def _own_term(text: str, row: Row, ontology: Ontology) -> Label | None:
+    """Of the terms that share a short name, the cluster's own is meant, unless the text is another's full name."""
+    term, called = ontology.index.get(row["cl_id"]), terms_called(text, ontology)
+    is_full_name = any(ontology.names[each].casefold() == text.casefold() for each in called)
+    return Label(term) if term in called and not is_full_name else None
 
 
 def _label(text: str, ontology: Ontology) -> Label:

@@ -261,3 +261,9 @@ def test_annotating_again_never_discards_corrections():
     del cells.uns["hilda"]
     annotate(cells, groupby="cluster")
     assert cells.obs.hilda_cell_type.iloc[0] != "platelet"
+
+
+def test_a_shared_short_name_means_the_clusters_own_term():
+    result = annotate({"0": ["PRSS1", "CPA1", "CTRB1", "CELA3A", "PNLIP"]}, tissue="pancreas")
+    assert correct(result, {"0": "Acinar"}).table.cell_type[0] == "pancreatic acinar cell"
+    assert correct(result, {"0": "acinar cell"}).table.cell_type[0] == "acinar cell"
