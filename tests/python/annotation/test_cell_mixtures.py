@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import schilda
+from schilda.annotation.decide.cell_mixtures import _split
+from schilda.annotation.decide.single_cells import SingleCells
 from schilda.graph.store import BUNDLED
 from schilda.stats.expression import Expression
 from schilda.stats.markers import compare_groups
@@ -110,3 +112,10 @@ def test_more_groups_than_the_sample_has_room_for_give_a_cell_each():
     codes = np.repeat(np.arange(IN_ALL + 1), 2)
     places = sample_places(codes, np.full(IN_ALL + 1, 2), lambda: np.zeros((1, len(codes))))
     assert codes[places >= 0].tolist() == list(range(IN_ALL + 1))
+
+
+def test_a_third_type_that_resembles_the_second_joins_neither_part():
+    epithelial, t, nk = [0.5, 0, 0], [0, 0.5, 0.1], [0, 0.3, 0.5]
+    scores = np.repeat([epithelial, t, nk], [30, 12, 6], axis=0)
+    cells = SingleCells(np.arange(3), scores, ~np.eye(3, dtype=bool), [np.arange(48)])
+    assert [part.tolist() for part in _split(cells, 0)] == [list(range(30)), list(range(30, 42))]

@@ -80,8 +80,9 @@ def _split(cells: SingleCells, cluster: int) -> list[np.ndarray]:
     apart = np.count_nonzero((best == main) & (top >= np.maximum(LEAST_SCORE, MARGIN * own[:, other])))
     if min(counts[other], apart) < max(LEAST_CELLS, LEAST_SHARE * len(rows)):
         return []
-    second = (own[:, other] > own[:, main]) & ~cells.unrelated[other, best]
-    return sorted([rows[~second], rows[second]], key=len, reverse=True)
+    # NK cells beside T cells, say, would lend the main part their genes, so they go to neither.
+    nearer = own[:, other] > own[:, main]
+    return sorted([rows[~nearer], rows[nearer & ~cells.unrelated[other, best]]], key=len, reverse=True)
 
 
 def _context(calls: list[Call], splits: Container[int]) -> list[int]:
