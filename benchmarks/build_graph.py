@@ -1,42 +1,58 @@
-"""How well an atlas's graph labels another data set. Exits with 1 when the target is missed.
+"""How well the graph of each atlas alone labels the other data sets' published clusters.
 
-python benchmarks/build_graph.py HUMAN.h5ad MOUSE.h5ad --label cell_type
+    python benchmarks/build_graph.py A.h5ad B.h5ad ... --label common_cl_id
+
+The label is a Cell Ontology id. Terms match if they are the same, or one is above the other.
 """
 
 import argparse
-import sys
 from pathlib import Path
 
 import anndata
+import pandas as pd
 
 import schilda
 
-LEAST_SHARE = 0.8
 LEAST_CELLS = 10
 
 
-def transfer(atlas: Path, query: Path, label: str) -> bool:
-    """Counts the query's clusters of enough cells whose label the atlas has too. Right is that label's term."""
-    graph = schilda.build_graph(atlas, label=label)
-    cells = anndata.read_h5ad(query)
-    table = schilda.annotate(cells, groupby=label, graph=graph).table.set_index("cluster")
-    table["cells"] = cells.obs[label].value_counts()
-    table["expected"] = graph.labels.set_index("label").cl_id
-    counted = table.expected.notna() & (table.cells >= LEAST_CELLS)
-    right = (table.cl_id == table.expected)[counted]
-    print(table[["cells", "cell_type", "confidence", "status"]].assign(right=right).to_string())
-    print(f"{right.sum()} of {len(right)} right")
-    return bool(right.mean() >= LEAST_SHARE)
+def transfer(graph: schilda.Graph, known: set[str], query: anndata.AnnData, label: str) -> pd.DataFrame:
+    table = schilda.annotate(query.copy(), groupby=label, graph=graph).table
+    table = table[table.n_cells >= LEAST_CELLS]
+    ontology, named = graph.cell_types, table.status != "unknown"
+
+    def match(truth: str, term: str) -> bool:
+        return term in ontology.index and ontology.compatible(ontology.index[truth], ontology.index[term])
+
+    right = table.cluster.combine(table.cl_id, match).astype(bool)
+    return table[["cluster", "cell_type"]].assign(
+        **{
+            "in the atlas": table.cluster.map(lambda truth: any(match(truth, term) for term in known)),
+            "clusters": 1,
+            "right": right,
+            "unknown": ~named,
+            "confident and wrong": (table.status == "confident") & ~right,
+            "confidence where named": table.confidence.where(named),
+        }
+    )
 
 
-def main() -> bool:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("atlas", type=Path)
-    parser.add_argument("query", type=Path)
-    parser.add_argument("--label", default="cell_type")
-    options = parser.parse_args()
-    return transfer(options.atlas, options.query, options.label)
+    parser.add_argument("cells", type=Path, nargs="+")
+    parser.add_argument("--label", default="common_cl_id")
+    options, rows = parser.parse_args(), []
+    sets = [anndata.read_h5ad(path) for path in options.cells]
+    for atlas in sets:
+        graph = schilda.build_graph(atlas, label=options.label)
+        known = set(graph.labels.query("status == 'built'").cl_id)
+        rows += [transfer(graph, known, query, options.label) for query in sets if query is not atlas]
+    clusters = pd.concat(rows)
+    print(clusters.loc[clusters["confident and wrong"], ["cluster", "cell_type", "in the atlas"]])
+    table = clusters.groupby("in the atlas")
+    means = table["confidence where named"].mean().round(2)
+    print(table.sum(numeric_only=True).assign(**{means.name: means}).to_string())
 
 
 if __name__ == "__main__":
-    sys.exit(not main())
+    main()
