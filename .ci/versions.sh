@@ -18,7 +18,7 @@ selection=(
     cli/test_cli.py::test_help_has_an_example
     test_files.py # filelock
     io/knowledge/test_obo.py # fastobo
-    llm/test_live.py # anyio, openai, pydantic
+    llm/test_connection.py # anyio, openai, pydantic
     io/markers/test_marker_tables.py::test_files_written_by_r_give_the_planted_markers # rdata
     io/markers/test_marker_tables.py::test_workbook_with_a_sheet_per_cluster # python-calamine
     graph/test_neo4j_session.py # neo4j

@@ -11,7 +11,7 @@ import schilda
 from schilda.graph.neo4j.property_graph import EDGES, NODES
 from schilda.io.literature import eutils
 from schilda.llm.batch import Batch
-from schilda.llm.dialect import Refused
+from schilda.llm.request_bodies import Refused
 from tests.python.support.textbook import BLOOD, FORMATS
 
 LINEAGES = {"T": "T cell", "B": "B cell", "monocyte": "monocyte"}

@@ -8,7 +8,7 @@ import pytest
 
 import schilda
 from schilda.literature.extraction import questions
-from schilda.llm import dialect
+from schilda.llm import request_bodies
 from schilda.llm.client import Answer, Client
 from tests.python.support.pubmed_server import PubMedServer
 
@@ -18,7 +18,7 @@ ABSTRACT = "LPS increased IL-6 release in microglia."
 @pytest.fixture
 def llm(monkeypatch):
     """One request and one finding keep a slow model to a few hundred tokens."""
-    monkeypatch.setattr(dialect, "_LONGEST_LIST", 1)
+    monkeypatch.setattr(request_bodies, "_LONGEST_LIST", 1)
     model, url = os.environ["SCHILDA_TEST_LLM_MODEL"], os.environ["SCHILDA_TEST_LLM_URL"]
     return schilda.LLM(model, base_url=url, temperature=0, max_requests=1, cache=False)
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from schilda.annotation.options import RELATIONS
 from schilda.build.atlas import Atlas, BuiltGraph, derive
-from schilda.build.foundation import Foundation, resolve_pathways
+from schilda.build.base_graph import BaseGraph, resolve_pathways
 from schilda.build.labels import BUILT, label_table
 from schilda.errors import InputError, arg, listed, whole_number
 from schilda.evaluation.labels import match_labels
@@ -25,7 +25,7 @@ from schilda.io.knowledge.label_terms import read_terms
 from schilda.io.knowledge.obo import read_cell_types
 from schilda.io.knowledge.pathways import read_pathways
 from schilda.stats.markers import MIN_CELLS
-from schilda.stats.steps import connected
+from schilda.stats.workers import connected
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 
@@ -90,8 +90,8 @@ def build_graph(
     expression = cells.expression()
     species = graph.genes.species_of(expression.genes, species)
     own_pathways = resolve_pathways(read_pathways(pathways, modelled_species(species)), graph, species)
-    foundation = Foundation(graph, base is None, cell_types, own_pathways)
-    reference = foundation.reference()
+    base_graph = BaseGraph(graph, base is None, cell_types, own_pathways)
+    reference = base_graph.reference()
 
     matches = match_labels([group for group in groups if group not in given], reference, {})
     labels = label_table(
@@ -106,7 +106,7 @@ def build_graph(
         tables, labels = derive(Atlas(expression, codes, labels, species), reference, cells_per_type, cluster)
 
     about = {"title": _title(labels, species), "citation": str(citation)}
-    built = BuiltGraph(foundation.draft(name).adding(name, about, tables), labels)
+    built = BuiltGraph(base_graph.draft(name).adding(name, about, tables), labels)
     if folder is None:
         return built
     built.save(folder)

@@ -16,7 +16,7 @@ from schilda.stats.aucell import score_cells
 from schilda.stats.correlation import correlated_pairs
 from schilda.stats.expression import Expression
 from schilda.stats.markers import Comparison, compare_groups
-from schilda.stats.steps import run_steps
+from schilda.stats.workers import run_steps
 
 logger = logging.getLogger(__name__)
 

@@ -11,10 +11,10 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from schilda.classifier.components import leading_components
 from schilda.classifier.models import Training
 from schilda.classifier.sums import dense_columns, group_moments
 from schilda.stats.compiled import in_parallel
+from schilda.stats.principal_components import leading_components
 
 MARKERS = 1000
 MARKERS_PER_TYPE = 40

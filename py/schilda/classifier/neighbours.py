@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from schilda.classifier.components import leading_components
 from schilda.classifier.sums import dense_columns, gene_moments, median
+from schilda.stats.principal_components import leading_components
 
 VARIABLE_GENES = 1000
 COMPONENTS = 25

@@ -10,8 +10,8 @@ import pandas as pd
 
 from schilda.errors import InputError, listed
 from schilda.io.outputs import unescaped
-from schilda.io.tables.table_cells import MISSING, cell_number, cell_text, is_number
 from schilda.io.tables.table_files import name_key, read_table
+from schilda.io.tables.table_values import MISSING, cell_number, cell_text, is_number
 from schilda.result.history import corrections_in
 from schilda.result.result import Result
 

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from schilda.graph.enriched_types import find_enriched_types
 from schilda.graph.ontology import Ontology, name_key
-from schilda.graph.sorted_types import find_sorted_types
 from schilda.graph.stages import DEVELOPING_TISSUES, developing_tissues, find_stages, without_stage_words
 from schilda.graph.tumours import find_tumours, origins
 
@@ -103,7 +103,7 @@ def find_site(
         healthy=tumours.healthy,
         origins=origins(tumours, organs),
         developing=any(tissues.names[term] in DEVELOPING_TISSUES for term in terms),
-        cell_types=find_sorted_types(read, cell_types, lambda name: name_key(name) in known)
+        cell_types=find_enriched_types(read, cell_types, lambda name: name_key(name) in known)
         if cell_types
         else (),
     )

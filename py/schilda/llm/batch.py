@@ -12,7 +12,7 @@ from typing import Any
 from schilda.errors import InputError, arg
 from schilda.files import check_writable, replacing
 from schilda.llm.cache import JsonFolder, cache_folder
-from schilda.llm.dialect import Refused
+from schilda.llm.request_bodies import Refused
 from schilda.llm.responses import Response
 from schilda.llm.settings import LLM
 

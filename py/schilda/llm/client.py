@@ -11,9 +11,9 @@ from schilda.llm.answers import CheckedAnswers, read_answers
 from schilda.llm.batch import Batch, shared_batches
 from schilda.llm.budget import Budget, Usage
 from schilda.llm.cache import ReplyCache, cache_folder
-from schilda.llm.dialect import parameters
 from schilda.llm.pool import Outcome, RequestPool
 from schilda.llm.prompts import Prompt, write_prompt
+from schilda.llm.request_bodies import parameters
 from schilda.llm.responses import Reply
 from schilda.llm.retries import TOO_LARGE, Sender
 from schilda.llm.settings import LLM

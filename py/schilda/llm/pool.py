@@ -62,7 +62,7 @@ class RequestPool(ExitStack):
 
     def _transport(self, sender: Sender) -> Transport | None:
         if sender not in self._transports:
-            from schilda.llm.live import Connection
+            from schilda.llm.connection import Connection
 
             try:
                 self._transports[sender] = connection = Connection(sender.llm)

@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Any
 
 from schilda.errors import arg
-from schilda.llm.dialect import Refused
+from schilda.llm.request_bodies import Refused
 
 _NO_CREDIT = re.compile(r"(?i)insufficient.(quota|balance|credit)|credit balance|billing.hard.limit")
 _BAD_KEY = re.compile(r"(?i)api.key.(not.valid|invalid|expired)|(invalid|incorrect|valid).api.key")

@@ -11,8 +11,8 @@ from typing import Any, Protocol
 
 from schilda.errors import arg
 from schilda.llm.budget import Usage
-from schilda.llm.dialect import Refused, known_refusals, parameters, request_body, step_down
 from schilda.llm.prompts import Prompt, count_tokens
+from schilda.llm.request_bodies import Refused, known_refusals, parameters, request_body, step_down
 from schilda.llm.responses import Reply, Response
 from schilda.llm.settings import LLM
 from schilda.llm.task import Failure

@@ -27,12 +27,12 @@ from scipy import sparse
 from schilda import progress
 from schilda.errors import InputError
 from schilda.stats.compiled import in_parallel
+from schilda.stats.disk_transpose import Spill, spilled
 from schilda.stats.expression import MISSING_ADVICE, Expression
 from schilda.stats.gene_blocks import add_to_cells, gene_blocks
 from schilda.stats.rank_sums import GeneBlock
-from schilda.stats.spill import Spill, spilled
-from schilda.stats.steps import connected, run_steps
 from schilda.stats.stored import Sliceable, StoredMatrix, map_lines
+from schilda.stats.workers import connected, run_steps
 
 Outcome = TypeVar("Outcome")
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from schilda.errors import InputError
-from schilda.stats.steps import run_steps
+from schilda.stats.workers import run_steps
 
 Outcome = TypeVar("Outcome")
 

@@ -4,11 +4,11 @@ from scipy import sparse, special, stats
 from sklearn.linear_model import LogisticRegression
 
 from schilda.classifier import discriminant
-from schilda.classifier.components import leading_components
 from schilda.classifier.linear import Linear
 from schilda.classifier.logistic import logistic_weights
 from schilda.classifier.models import Query, Training
 from schilda.classifier.sums import group_moments
+from schilda.stats.principal_components import leading_components
 
 
 def simulated(seed, sizes, gap=1.0):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from schilda.classifier.components import leading_components
 from schilda.classifier.sums import dense_columns, group_moments, median, pooled_means
+from schilda.stats.principal_components import leading_components
 
 
 @pytest.mark.parametrize("cells", [1, 7, 256, 1900])

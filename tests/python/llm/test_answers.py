@@ -5,8 +5,8 @@ import pytest
 from pydantic import BaseModel, Field
 
 from schilda.llm.answers import read_answers
-from schilda.llm.dialect import Refused, request_body
 from schilda.llm.prompts import write_prompt
+from schilda.llm.request_bodies import Refused, request_body
 from schilda.llm.settings import LLM
 from schilda.llm.task import Task
 

@@ -9,8 +9,8 @@ import pytest
 
 from schilda.llm import retries
 from schilda.llm.budget import Budget, Usage
-from schilda.llm.dialect import Refused
 from schilda.llm.prompts import write_prompt
+from schilda.llm.request_bodies import Refused
 from schilda.llm.responses import Response
 from schilda.llm.settings import LLM
 from tests.python.llm.test_client import GOOD, TASK, asked, causes, client_of, run, shouted, words

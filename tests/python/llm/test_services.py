@@ -106,7 +106,7 @@ def test_a_group_that_times_out_is_split():
             pass
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("schilda.llm.live.Connection", lambda llm: Slow())
+        patch.setattr("schilda.llm.connection.Connection", lambda llm: Slow())
         assert run(GOOD, 40)[0] == shouted(40)
     results, server, _ = run(lambda body: scripted.HANG if len(items_of(body)) > 2 else GOOD(body), timeout=2)
     assert results == shouted(4)

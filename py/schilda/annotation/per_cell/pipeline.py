@@ -27,7 +27,7 @@ from schilda.result.result import Result
 from schilda.stats.blas import one_blas_thread
 from schilda.stats.blocks import by_cell, map_cell_blocks
 from schilda.stats.expression import Expression
-from schilda.stats.steps import connected
+from schilda.stats.workers import connected
 
 # Fewer cannot be cut into neighbourhoods that have markers.
 LEAST_CELLS = 30

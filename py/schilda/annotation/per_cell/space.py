@@ -10,10 +10,10 @@ from scipy import sparse
 from schilda.annotation import states
 from schilda.annotation.arrays import TINY
 from schilda.annotation.candidates.usual_markers import usual_markers
-from schilda.classifier.components import leading_components
 from schilda.graph.knowledge import Graph
 from schilda.stats.expression import SCALE_FACTOR, Expression
 from schilda.stats.markers import MIN_CELLS
+from schilda.stats.principal_components import leading_components
 
 GENES, DIMENSIONS = 2000, 40
 # Cells are scaled to about their real depth, or in shallow data and panels one molecule would outweigh all levels.

@@ -18,8 +18,8 @@ from schilda.io.cells.cluster_tables import is_named_in
 from schilda.io.cells.matrix_choice import GENE_FEATURES
 from schilda.io.cells.matrix_market import matrix_shape, read_transposed
 from schilda.io.cells.tenx import check_counts, gene_table
-from schilda.io.tables.table_cells import is_number
 from schilda.io.tables.table_files import open_sheets, read_table
+from schilda.io.tables.table_values import is_number
 
 _LOOM_GENES = ("Gene", "var_names", "gene_names", "Accession")
 _LOOM_CELLS = ("CellID", "obs_names", "cell_names")

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from schilda.build.foundation import Pathways
+from schilda.build.base_graph import Pathways
 from schilda.errors import InputError, arg, listed
 from schilda.io.file_contents import first_bytes, text_lines
 from schilda.io.knowledge.obo import Term, ancestors, read_obo

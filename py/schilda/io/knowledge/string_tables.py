@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from schilda.errors import InputError, arg, listed
-from schilda.io.tables.table_cells import Labels
 from schilda.io.tables.table_files import name_key, open_sheets, read_table
+from schilda.io.tables.table_values import Labels
 
 # The website's, the API's and the bulk files' names for the two ends.
 _ENDS = (("node1", "node2"), ("preferrednamea", "preferrednameb"), ("protein1", "protein2"))

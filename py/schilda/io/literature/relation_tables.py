@@ -9,8 +9,8 @@ import pandas as pd
 
 from schilda.errors import InputError, listed
 from schilda.io.outputs import unescaped
-from schilda.io.tables.table_cells import MISSING, cell_number, cell_text, is_number
 from schilda.io.tables.table_files import read_table
+from schilda.io.tables.table_values import MISSING, cell_number, cell_text, is_number
 from schilda.literature.extraction.result import RECORD_COLUMNS, Extraction
 from schilda.literature.extraction.review import EDITABLE, SHEET
 

@@ -10,8 +10,8 @@ from schilda.io.markers.column_advice import naming_advice
 from schilda.io.markers.gene_lists import holds_joined_genes
 from schilda.io.markers.marker_columns import LongLayout
 from schilda.io.tables.sheets import FrameSheet, Sheet
-from schilda.io.tables.table_cells import MISSING, Labels, has_fractions
 from schilda.io.tables.table_files import is_row_names, name_key
+from schilda.io.tables.table_values import MISSING, Labels, has_fractions
 
 logger = logging.getLogger(__name__)
 

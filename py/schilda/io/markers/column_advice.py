@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from schilda.errors import command_line, worded
 from schilda.io.tables.sheets import Sheet
-from schilda.io.tables.table_cells import cell_number, has_fractions, is_number
+from schilda.io.tables.table_values import cell_number, has_fractions, is_number
 
 _GENE = re.compile(r"[A-Za-z][\w:.-]*\d[\w.-]*|[A-Z][A-Z-]{2,}")
 _EFFECT_NAME = re.compile(r"fc|fold|effect|diff|enrich|change|coef|estimate|ratio", re.IGNORECASE)

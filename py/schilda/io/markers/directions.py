@@ -7,8 +7,8 @@ import numpy as np
 from schilda.errors import InputError, listed
 from schilda.io.markers.gene_lists import holds_joined_genes
 from schilda.io.tables.sheets import Sheet
-from schilda.io.tables.table_cells import Labels, has_fractions
 from schilda.io.tables.table_files import name_key
+from schilda.io.tables.table_values import Labels, has_fractions
 
 _NAME = re.compile(
     r"(de|gene|expression|marker)?(dir(ection)?|regulation|sign|trend|updown|upordown|diffexpressed)"

@@ -10,8 +10,8 @@ from schilda.errors import InputError, listed
 from schilda.io.limits import check_limit
 from schilda.io.tables.gene_dates import repair_date
 from schilda.io.tables.sheets import Sheet
-from schilda.io.tables.table_cells import MISSING, is_number
 from schilda.io.tables.table_files import is_row_names
+from schilda.io.tables.table_values import MISSING, is_number
 
 logger = logging.getLogger(__name__)
 

@@ -22,8 +22,8 @@ from schilda.io.markers.marker_forms import (
 )
 from schilda.io.markers.wide_columns import WideLayout, grouped_columns, wide_layout
 from schilda.io.tables.sheets import Sheet
-from schilda.io.tables.table_cells import MISSING, is_number
 from schilda.io.tables.table_files import is_row_names, name_key
+from schilda.io.tables.table_values import MISSING, is_number
 
 _LOG_FOLD = re.compile(r"log2?(fc|fold)")
 _NUMBERED_CLUSTER = re.compile(r"cluster[ ._-]*(\d[\w.-]*)|(\d[\w.-]*?)[ ._-]*cluster", re.IGNORECASE)

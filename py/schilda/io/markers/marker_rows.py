@@ -11,7 +11,7 @@ from schilda.errors import InputError, listed
 from schilda.io.limits import check_limit
 from schilda.io.markers.gene_lists import listed_markers
 from schilda.io.tables.gene_dates import repair_date
-from schilda.io.tables.table_cells import MISSING, Labels
+from schilda.io.tables.table_values import MISSING, Labels
 
 logger = logging.getLogger(__name__)
 

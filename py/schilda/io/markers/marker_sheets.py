@@ -18,7 +18,7 @@ from schilda.io.markers.marker_rows import DIRECTED, MarkerRows, ranked_markers
 from schilda.io.markers.subtables import side_by_side, stacked
 from schilda.io.markers.wide_columns import WideLayout
 from schilda.io.tables.sheets import Sheet
-from schilda.io.tables.table_cells import Labels, has_fractions, is_number
+from schilda.io.tables.table_values import Labels, has_fractions, is_number
 
 logger = logging.getLogger(__name__)
 

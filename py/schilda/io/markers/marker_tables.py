@@ -19,8 +19,8 @@ from schilda.io.markers.gene_lists import ONLY_CLUSTER, listed_markers
 from schilda.io.markers.marker_columns import check_roles, header_score, unprefixed
 from schilda.io.markers.marker_sheets import sheet_markers
 from schilda.io.tables.sheets import FrameSheet, HeaderScore, Sheet
-from schilda.io.tables.table_cells import cell_text
 from schilda.io.tables.table_files import name_key, open_sheets
+from schilda.io.tables.table_values import cell_text
 
 logger = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ from schilda.errors import InputError
 from schilda.io.markers.gene_lists import is_heading
 from schilda.io.markers.marker_columns import header_score, role_of, unprefixed
 from schilda.io.tables.sheets import GridSheet, Sheet
-from schilda.io.tables.table_cells import is_number
 from schilda.io.tables.table_files import is_row_names
+from schilda.io.tables.table_values import is_number
 
 # What pandas, R and readr add to a name that repeats.
 _COPY_NUMBER = re.compile(r"\.\d+$|\.\.\.\d+$")

@@ -17,7 +17,7 @@ import pyarrow.csv
 
 from schilda.io.file_contents import damaged, not_text, occurrences, warn_of_open_end
 from schilda.io.tables.sheets import HEAD_ROWS, Columns, GridSheet, HeaderScore, NumberedRow
-from schilda.io.tables.table_cells import MISSING, Labels
+from schilda.io.tables.table_values import MISSING, Labels
 
 # Commas also mark decimals and join genes, so the rarer separators are tried first.
 _SEPARATORS = "\t;,|"

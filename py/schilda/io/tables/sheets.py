@@ -12,7 +12,7 @@ import pandas as pd
 
 from schilda.errors import InputError
 from schilda.io.limits import check_limit
-from schilda.io.tables.table_cells import Labels, cell_number, cell_text, is_number
+from schilda.io.tables.table_values import Labels, cell_number, cell_text, is_number
 
 HEAD_ROWS = 40
 

@@ -10,7 +10,7 @@ from schilda.errors import InputError, listed
 from schilda.io.file_contents import damaged
 from schilda.io.limits import check_limit
 from schilda.io.tables.sheets import GridSheet, HeaderScore, Sheet
-from schilda.io.tables.table_cells import cell_text
+from schilda.io.tables.table_values import cell_text
 
 ZIP_MAGIC = b"PK\x03\x04"
 XLS_MAGIC = b"\xd0\xcf\x11\xe0"

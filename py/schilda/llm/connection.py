@@ -12,7 +12,7 @@ from urllib.parse import urljoin, urlsplit
 import openai
 
 from schilda.errors import InputError, arg, install_command
-from schilda.llm.dialect import Refused
+from schilda.llm.request_bodies import Refused
 from schilda.llm.responses import Response
 from schilda.llm.settings import LLM, LOCAL_CONTEXT
 from schilda.version import __version__

@@ -1,4 +1,4 @@
-"""What an atlas's edges rest on: genes, cell types and pathways, from another graph or the user's files."""
+"""The graph that an atlas is added to: genes, cell types and pathways, from another graph or the user's files."""
 
 import logging
 from dataclasses import dataclass, field
@@ -33,7 +33,7 @@ class Pathways:
 
 
 @dataclass(frozen=True)
-class Foundation:
+class BaseGraph:
     """`graph` supplies all that the user's `ontology` and `pathways` tables do not."""
 
     graph: Graph

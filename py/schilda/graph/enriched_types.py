@@ -56,7 +56,7 @@ _AND = re.compile(r"\band\b|&|/")
 _LONGEST_NAME = 5
 
 
-def find_sorted_types(text: str, cell_types: Ontology, is_tissue: Callable[[str], bool]) -> tuple[str, ...]:
+def find_enriched_types(text: str, cell_types: Ontology, is_tissue: Callable[[str], bool]) -> tuple[str, ...]:
     """Cell Ontology ids; none unless every group of cells that the text lists is understood."""
     lower = re.sub(r"[- ]positive\b", "+", text.casefold().replace("_", " "))
     if _NOT_ALL.search(lower):
