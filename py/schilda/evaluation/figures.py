@@ -5,6 +5,7 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr, stdtrit
 
 from schilda.evaluation.scores import MEASURES
 
@@ -61,7 +62,7 @@ def _paired(first: pd.Series, second: pd.Series, seed: int) -> dict[str, float]:
 
 
 def intervals(measures: np.ndarray, seed: int) -> np.ndarray:
-    """For each row, the 95% percentile bootstrap interval of its mean. The rows share their draws."""
+    """For each row, the 95% bootstrap interval of its mean. The rows share their draws."""
     count = measures.shape[1]
     if count < 2:
         return np.full((len(measures), 2), np.nan)
@@ -69,7 +70,9 @@ def intervals(measures: np.ndarray, seed: int) -> np.ndarray:
     rng, ordered = np.random.default_rng(seed), np.sort(measures)
     draws = (rng.integers(count, size=(RESAMPLES // _BATCHES, count)) for _ in range(_BATCHES))
     means = np.hstack([[values.take(drawn).mean(axis=1) for values in ordered] for drawn in draws])
-    return np.quantile(means, [0.025, 0.975], axis=1).T
+    # Plain percentiles are too narrow for few clusters, so they are expanded to the width of Student's interval.
+    tail = ndtr(np.sqrt(count / (count - 1)) * stdtrit(count - 1, 0.025))
+    return np.quantile(means, [tail, 1 - tail], axis=1).T
 
 
 def sign_flip_test(differences: np.ndarray, seed: int) -> float:

@@ -7,13 +7,19 @@ from schilda.evaluation.figures import compare, intervals, sign_flip_test
 from schilda.evaluation.scores import MEASURES
 
 
-def test_the_interval_is_scipys_and_ignores_order():
-    values = np.random.default_rng(0).random(60)
-    expected = stats.bootstrap((values,), np.mean, method="percentile", random_state=1).confidence_interval
+@pytest.mark.parametrize("count", [9, 60])
+def test_the_interval_is_near_students_and_ignores_order(count):
+    values = np.random.default_rng(0).permutation(np.linspace(0, 1, count))
+    expected = stats.ttest_1samp(values, 0).confidence_interval()
     first, backwards, doubled = intervals(np.array([values, values[::-1], 2 * values]), 0).tolist()
-    assert first == pytest.approx(list(expected), abs=0.004)
+    assert np.ptp(first) == pytest.approx(np.ptp(expected), rel=0.05)
     assert doubled == pytest.approx(2 * np.array(first))
-    assert backwards == first != intervals(values[None], 1)[0].tolist()
+    assert backwards == first
+
+
+def test_the_seed_moves_the_interval():
+    values = np.random.default_rng(0).random((1, 60))
+    assert intervals(values, 0).tolist() != intervals(values, 1).tolist()
 
 
 @pytest.mark.parametrize(("count", "tolerance"), [(5, 1e-12), (12, 1e-12), (16, 0.02)])
