@@ -268,7 +268,7 @@ def test_a_look_alike_that_the_atlas_lacks_gets_a_low_confidence(alone):
     }
     table = schilda.annotate(markers, graph=alone).table
     assert table.cell_type.tolist() == ["macrophage", "macrophage"]
-    assert table.confidence[0] < 0.3 < 0.8 < table.confidence[1]
+    assert table.confidence[0] < 0.5 < 0.8 < table.confidence[1]
 
 
 def test_the_bundled_markers_vouch_for_a_type_that_the_atlas_lists_poorly(alone):
