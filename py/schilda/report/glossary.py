@@ -10,10 +10,10 @@ STATUSES = {
     "confirmed": "A person accepted the label.",
 }
 STATES = {
-    "cycling": "Genes of cell division lead the markers.",
-    "stressed": "Heat-shock and immediate early genes lead the markers, often from dissociation.",
-    "interferon response": "Interferon-stimulated genes lead the markers.",
-    "hypoxic": "Genes of the response to low oxygen lead the markers.",
+    "cycling": "Genes of cell division are raised.",
+    "stressed": "Heat-shock and immediate early genes are raised, often from dissociation.",
+    "interferon response": "Interferon-stimulated genes are raised.",
+    "hypoxic": "Genes of the response to low oxygen are raised.",
     "low quality": "The cells look damaged, or like empty droplets.",
     "doublet": "Single barcodes express the genes of two cell types.",
     "one sample": "Nearly all its cells are of one sample, so it may be a batch effect or that sample's own.",
