@@ -33,6 +33,7 @@ FULL_LIST = 10
 # is fitted to about so many.
 CHANCE_GROWTH, FITTED_LISTS = 0.055, 7400
 
+
 @dataclass(frozen=True)
 class Lists:
     """Marker lists, sorted by cell type.
@@ -56,6 +57,7 @@ class Lists:
         if len(terms):
             by_term[:, terms] = np.maximum.reduceat(fit, starts, axis=1)
         return by_term
+
 
 class Support:
     """The graph's markers, weighted for specificity. Get it through `support_of`."""
@@ -159,15 +161,19 @@ class Support:
     def _shape(self) -> tuple[int, int]:
         return len(self._genes), self._size
 
+
 _supports: WeakKeyDictionary[Graph, Support] = WeakKeyDictionary()
+
 
 def support_of(graph: Graph) -> Support:
     if graph not in _supports:
         _supports[graph] = Support(graph)
     return _supports[graph]
 
+
 def rank_weights(clusters: Clusters) -> np.ndarray:
     return clusters.weights / (1 + np.arange(clusters.genes.shape[1], dtype=np.float32) / HALVING_RANK)
+
 
 def gene_support(
     clusters: Clusters, graph: Graph, terms: np.ndarray, *, whole_lineage: bool = False
@@ -179,6 +185,7 @@ def gene_support(
         return lookup(support.by_lineage, genes, np.where(terms >= 0, graph.lineage[terms], -1)[:, None])
     return lookup(support.by_term, genes, terms[:, None])
 
+
 def as_query(clusters: Clusters, genes: Genes, weights: np.ndarray) -> sparse.csr_array:
     """Clusters by genes. Each gene also stands as its ortholog, so that it meets either species' lists."""
     both = np.hstack([clusters.genes, genes.ortholog[clusters.genes]])
@@ -186,6 +193,7 @@ def as_query(clusters: Clusters, genes: Genes, weights: np.ndarray) -> sparse.cs
     present = (both >= 0) & (values > 0)
     starts = np.r_[0, np.cumsum(present.sum(axis=1))]
     return sparse.csr_array((values[present], both[present], starts), shape=(len(clusters), len(genes)))
+
 
 def _weigh(profiles: Profiles, genes: Genes, damping: float, among: Profiles | None = None) -> Lists:
     """Support is log(1 + weight / (damping * background)), the background being the gene's mean weight over types."""
@@ -202,6 +210,7 @@ def _weigh(profiles: Profiles, genes: Genes, damping: float, among: Profiles | N
     matrix = sparse.csr_array((support, weights.indices, weights.indptr), shape=weights.shape)
     return Lists(matrix, profiles.term, profiles.is_mouse, profiles.tissue)
 
+
 def _levelled(profiles: Profiles) -> np.ndarray:
     """The positive weights, with each list's best at about 1."""
     lists, values = profiles.weights.indices, np.maximum(profiles.weights.data, 0)
@@ -214,6 +223,7 @@ def _levelled(profiles: Profiles) -> np.ndarray:
             lists
         ]
     )
+
 
 def _join(parts: list[Lists]) -> Lists:
     if len(parts) == 1:
@@ -228,12 +238,14 @@ def _join(parts: list[Lists]) -> Lists:
     )
     return Lists(support, *facts)
 
+
 def _against(profiles: Profiles, size: int) -> sparse.csr_array:
     weights = profiles.weights
     edges = np.flatnonzero(weights.data < 0)
     genes = np.searchsorted(weights.indptr, edges, side="right") - 1
     terms = profiles.term[weights.indices[edges]]
     return sparse.csr_array((np.ones(len(edges), np.float32), (genes, terms)), shape=(weights.shape[0], size))
+
 
 def _strongest(
     rows: np.ndarray, columns: np.ndarray, values: np.ndarray, shape: tuple[int, int]
