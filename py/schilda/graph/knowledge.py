@@ -263,7 +263,7 @@ class Graph:
         return rows[(rows >= 0).all(axis=1) & (edges["weight"].to_numpy() > 0)]
 
     def citations(self, terms: np.ndarray, genes: np.ndarray) -> list[list[str]]:
-        """The PMIDs behind each gene as a marker of each term. The two are broadcast, and the result is flat."""
+        # The PMIDs behind each gene as a marker of each term. The two are broadcast, and the result is flat.
         keys, pmids = self._cited
         wanted = (terms * (len(self.genes) + 1) + genes).ravel()
         firsts, lasts = (np.searchsorted(keys, wanted, side).tolist() for side in ("left", "right"))
