@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -48,6 +49,11 @@ class Shortlist:
     @property
     def graph(self) -> Graph:
         return self.observed.graph
+
+    @cached_property
+    def below(self) -> np.ndarray:
+        """Clusters by candidates by candidates: whether the last is the first or one of its subtypes."""
+        return self.pairwise(lambda terms: self.graph.cell_types.below[terms][:, terms].toarray())
 
     def pairwise(self, relation: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """Clusters by candidates by candidates. `relation` gives a square matrix for some terms."""

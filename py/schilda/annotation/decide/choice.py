@@ -12,6 +12,9 @@ EXACT_HIT = 1.0
 # The cells that the weights are fitted to are labelled more coarsely than a figure needs. So from cells a label goes
 # down where its subtypes have this probability in all, and this share of it agrees on one that is this usual here.
 SOME_SUBTYPE, ONE_SUBTYPE, USUAL_SUBTYPE = 0.25, 0.7, 0.4
+# A term that lies below two rivals agrees with both, so it would win with no evidence of its own. With its subtypes,
+# a label needs this share of the likeliest candidate's probability.
+LEAST_SHARE = 0.25
 
 
 def expected_worth(scores: Scores, probabilities: np.ndarray) -> np.ndarray:
@@ -34,7 +37,9 @@ def choose(scores: Scores, probabilities: np.ndarray, allowed: np.ndarray | bool
 
 
 def _worthiest(scores: Scores, probabilities: np.ndarray, allowed: np.ndarray | bool) -> np.ndarray:
-    return scores.best(np.where(allowed, expected_worth(scores, probabilities), -1))
+    within = np.einsum("nk,njk->nj", probabilities, scores.shortlist.below)
+    believed = within >= LEAST_SHARE * (probabilities * allowed).max(axis=1, keepdims=True)
+    return scores.best(np.where(allowed & believed, expected_worth(scores, probabilities), -1))
 
 
 def calls_for(scores: Scores, terms: np.ndarray, seconds: np.ndarray | None = None) -> list[Call]:

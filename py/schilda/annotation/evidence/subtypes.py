@@ -10,8 +10,7 @@ from schilda.annotation.evidence import Features
 def features(shortlist: Shortlist) -> Features:
     graph, terms, matches = shortlist.graph, shortlist.terms, shortlist.matches
     match = matches.of(terms)
-    below = shortlist.pairwise(lambda some: graph.cell_types.below[some][:, some].toarray())
     return {
-        "lead of a subtype": (below * match[:, None, :]).max(axis=2) - match,
+        "lead of a subtype": (shortlist.below * match[:, None, :]).max(axis=2) - match,
         "has no subtypes": support_of(graph).finest[terms].astype(np.float32),
     }
