@@ -1,9 +1,17 @@
 """Labels at the level asked for."""
 
+from dataclasses import replace
+
+import anndata
+import numpy as np
 import pytest
 
 import schilda
+from schilda.annotation.decide.choice import choose
+from schilda.annotation.options import Options
+from schilda.annotation.pipeline import score_clusters
 from schilda.graph.store import BUNDLED
+from schilda.io.inputs import as_cells
 from tests.python.support.scripted_server import ScriptedServer, answering
 
 LISTS = {
@@ -47,3 +55,12 @@ def test_a_models_label_is_brought_to_the_level():
 def test_another_level_is_refused():
     with pytest.raises(schilda.InputError, match="Choose from 'broad'"):
         schilda.annotate(LISTS, level="coarse")
+
+
+def test_a_term_below_two_rivals_is_no_compromise():
+    cells = anndata.read_h5ad(BUNDLED.parent / "pancreas.h5ad")
+    scores = score_clusters(as_cells(cells, groupby="cluster").markers(), schilda.load_graph(), Options())
+    names = ["neural crest cell", "mesenchymal cell", "endocardial cushion cell"]
+    terms = np.array([[scores.graph.cell_types.find(name) for name in names]])
+    scores = replace(scores, shortlist=replace(scores.shortlist, terms=terms))
+    assert choose(scores, np.array([[0.52, 0.47, 0.01]])).tolist() == [terms[0, 0]]
