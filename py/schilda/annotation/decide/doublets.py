@@ -142,11 +142,10 @@ def _best_pairs(products: np.ndarray, unrelated: np.ndarray) -> dict[int, _Pair]
     other = part.swapaxes(1, 2)
     fit = part * products[row, a] + other * products[row, b]
     fit = np.where(unrelated[a, b] & (part >= other) & (other >= LEAST_PART), fit, -1)
-    best = _, first, second = rows, *np.divmod(fit.reshape(len(rows), -1).argmax(axis=1), count)
-    parents, parts = (
-        np.column_stack([near[rows, first], near[rows, second]]),
-        np.column_stack([part[best], other[best]]),
-    )
+    first, second = np.divmod(fit.reshape(len(rows), -1).argmax(axis=1), count)
+    best = rows, first, second
+    parents = np.column_stack([near[rows, first], near[rows, second]])
+    parts = np.column_stack([part[best], other[best]])
     left = np.maximum(squares - np.array([alone.max(axis=1), fit[best]]), TINY * squares)
     gains = np.log(left[0] / left[1]).tolist()
     return {

@@ -1,5 +1,7 @@
 """COEXPRESSED_IN: pairs of the cluster's markers that vary together in a candidate's lineage."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy import sparse
 
@@ -9,6 +11,7 @@ from schilda.annotation.candidates.support import support_of
 from schilda.annotation.clusters import LEADING
 from schilda.annotation.evidence import Features, Stage
 from schilda.annotation.observations import Observations
+from schilda.graph.knowledge import Graph
 
 # As in the paper, co-expression does not choose among subtypes.
 STAGES = (Stage.ARBITRATE,)
@@ -26,8 +29,7 @@ def coexpressed_pairs(observed: Observations) -> np.ndarray:
     clusters, graph = observed.clusters, observed.graph
     if "coexpression" in observed.options.without:
         return np.empty((0, 4), int)
-    shared = support_of(graph).shared
-    edges = np.column_stack([shared(graph.coexpressed_in[:, :2]), graph.coexpressed_in[:, 2]])
+    shared, edges = support_of(graph).shared, _pooled_edges(graph)
     genes = clusters.genes[:, :LEADING]
     cluster, rank = np.nonzero(genes >= 0)
     holds = sparse.csr_array(
@@ -36,3 +38,11 @@ def coexpressed_pairs(observed: Observations) -> np.ndarray:
     )
     cluster, edge = holds[edges[:, 0]].multiply(holds[edges[:, 1]]).T.tocsr().nonzero()
     return np.column_stack([cluster, edges[edge]])
+
+
+@lru_cache(maxsize=2)
+def _pooled_edges(graph: Graph) -> np.ndarray:
+    """The graph's edges, with both species' genes pooled."""
+    return np.column_stack(
+        [support_of(graph).shared(graph.coexpressed_in[:, :2]), graph.coexpressed_in[:, 2]]
+    )
