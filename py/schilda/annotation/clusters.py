@@ -27,7 +27,7 @@ LEADING = 20
 @dataclass(frozen=True)
 class Clusters:
     """
-    genes: clusters by rank; positions in the graph, padded with -1.
+    genes: clusters by rank; positions in `graph.for_species(species)`, padded with -1.
     weights: the same shape; how much each gene counts, apart from its rank.
     reasons: why a cluster has no genes, or "".
     unresolved: each cluster's leading markers that the graph does not know.
@@ -86,6 +86,7 @@ def prepare(
     codes, distinct = pd.factorize(np.array(list(chain.from_iterable(lists)), object))
     names = distinct.tolist()
     species = graph.genes.species_of(names, species) if like is None else like.species
+    graph = graph.for_species(species)
     found = _resolved(names, markers, species, graph)
     if like is None:
         _check_known(names, found, species)

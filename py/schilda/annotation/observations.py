@@ -1,7 +1,6 @@
 """All that is known of a data set before any cell type is considered."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -34,12 +33,10 @@ class Observations:
 def observe(
     markers: Markers, graph: Graph, options: Options, baseline: Baseline, like: Clusters | None = None
 ) -> Observations:
-    read = partial(
-        prepare, markers, species=options.species, tissue=options.tissue, n_markers=options.n_markers
+    clusters = prepare(
+        markers, graph, species=options.species, tissue=options.tissue, n_markers=options.n_markers, like=like
     )
-    clusters = read(graph, like=like)
-    if (of_species := graph.for_species(clusters.species)) is not graph:
-        graph, clusters = of_species, read(of_species, like=clusters)
+    graph = graph.for_species(clusters.species)
     if markers.detection is None:
         return Observations(clusters, graph, options, activity=markers.activity)
     names = markers.detection.columns.to_numpy(object)

@@ -52,3 +52,10 @@ def test_a_saved_graph_keeps_them(tmp_path):
     schilda.load_graph().save(tmp_path / "graph")
     found = schilda.load_graph(tmp_path / "graph").query("markers", "xanthophore cell", species="zebrafish")
     assert {"gch2", "XDH"} <= set(found.gene)
+
+
+def test_genes_that_only_fish_have_are_not_reported_as_unknown(caplog):
+    with caplog.at_level("INFO", logger="schilda"):
+        table = labels({"0": LISTS["xanthophore cell"]}, species="zebrafish")
+    assert "did not resolve" not in caplog.text
+    assert table.cell_type[0] == "xanthophore cell"
